@@ -1,0 +1,29 @@
+"""The errors that are reported without a traceback."""
+
+from collections.abc import Iterable
+
+LONGEST_QUOTE = 40
+
+
+class InputError(Exception):
+    """The input, the settings or the workspace is at fault. Trying again will not help."""
+
+
+class FileError(InputError):
+    """One input file cannot be used. A run leaves it out whole and goes on with the others."""
+
+
+class TransientError(Exception):
+    """Something changed or broke off while we worked. Trying again may help."""
+
+
+def quoted(value: object) -> str:
+    """A value from a user's file, for a message. A long one may be an article, and is withheld."""
+    text = str(value)
+    return repr(text) if len(text) <= LONGEST_QUOTE else f"<{len(text):,} characters>"
+
+
+def listed(values: Iterable[object], most: int = 20) -> str:
+    names = [quoted(value) for value in values]
+    more = f" and {len(names) - most:,} more" if len(names) > most else ""
+    return (", ".join(names[:most]) or "none") + more

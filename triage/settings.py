@@ -1,0 +1,312 @@
+"""The settings: parsed once, frozen, with unknown keys refused. triage.toml explains each."""
+
+import difflib
+import tomllib
+from collections.abc import Mapping, Sequence
+from datetime import timedelta
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self, TypeVar
+from zoneinfo import ZoneInfo
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
+
+from triage.errors import InputError
+
+FILE_NAME = "triage.toml"
+GRADES = {"good": 1.0, "ordinary": 0.5, "bad": 0.0}
+
+
+def label_key(label: object) -> str:
+    """The form in which labels are compared: ` Good `, `good`; 1, 1.0 and "1"."""
+    text = str(label).strip().casefold()
+    try:
+        return f"{float(text.replace(',', '.')) + 0:.15g}"
+    except ValueError:
+        return text
+
+
+def _as_list(value: Any) -> Any:
+    values = value if isinstance(value, list | tuple) else [value]
+    return [str(one) if isinstance(one, int | float | Path) else one for one in values]
+
+
+def _located(place: str, info: ValidationInfo) -> str:
+    return place if "://" in place else str((info.context or Path.cwd()) / Path(place).expanduser())
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+Place = Annotated[str, AfterValidator(_located)]
+Places = Annotated[tuple[Place, ...], BeforeValidator(_as_list)]
+Share = Annotated[float, Field(ge=0, le=1)]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _known_names(cls, values: Any) -> Any:
+        for name in values if isinstance(values, dict) else ():
+            if name not in cls.model_fields:
+                raise ValueError(f"there is no setting '{name}'. {_nearest(name, cls)}")
+        return values
+
+
+def _nearest(name: str, section: type[Section]) -> str:
+    elsewhere = {
+        inner: f"{outer}.{inner}"
+        for outer, field in Settings.model_fields.items()
+        for inner in getattr(field.annotation, "model_fields", ())
+    }
+    known = elsewhere | {own: own for own in section.model_fields}
+    close = difflib.get_close_matches(name.lower(), known, n=1)
+    if close:
+        return f"Did you mean '{known[close[0]]}'?"
+    return f"The settings here are: {', '.join(section.model_fields)}."
+
+
+class Input(Section):
+    labelled: Places = ()
+    articles: Places = ()
+    id: str = "id"
+    text: Names = ("text",)
+    label: str = "label"
+    category: str = "category"
+    keep: Names = ()
+    updated: str | None = None
+    encoding: str | None = None
+    delimiter: str | None = None
+    quotes: bool | None = None
+    sheet: str | None = None
+    decimal: Literal[".", ","] | None = None
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        try:
+            "a".encode(name or "utf-8")
+        except LookupError:
+            raise ValueError(f"'{name}' is no encoding. Try utf-8, gb18030 or cp1252.") from None
+        return name
+
+    @field_validator("delimiter")
+    @classmethod
+    def _one_character(cls, mark: str | None) -> str | None:
+        if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
+            raise ValueError('give one ASCII character, such as ";" or "\\t".')
+        return mark
+
+
+class Labels(Section):
+    good: Names = ("good", "1")
+    ordinary: Names = ("ordinary",)
+    bad: Names = ("bad", "0")
+
+    def grades(self) -> dict[str, str]:
+        """Each label's grade. A label that the user listed beats a default one."""
+        order = sorted(GRADES, key=lambda grade: grade in self.model_fields_set)
+        return {label_key(label): grade for grade in order for label in getattr(self, grade)}
+
+    @model_validator(mode="after")
+    def _one_grade_each(self) -> Self:
+        grades = self.grades()
+        for grade in self.model_fields_set:
+            for label in getattr(self, grade):
+                if (other := grades[label_key(label)]) != grade:
+                    raise ValueError(f"'{label}' is listed as both {grade} and {other}.")
+        return self
+
+
+class Features(Section):
+    numeric: Names = ()
+    categorical: Names = ()
+    crosses: tuple[Names, ...] = ()
+
+    @property
+    def columns(self) -> tuple[str, ...]:
+        return self.numeric + self.categorical
+
+    @model_validator(mode="after")
+    def _declared(self) -> Self:
+        for name in self.columns:
+            if self.columns.count(name) > 1:
+                raise ValueError(f"'{name}' is listed twice in numeric and categorical.")
+        for cross in self.crosses:
+            if len(set(cross)) < 2:
+                raise ValueError('a cross needs two or more columns: crosses = [["a", "b"]].')
+            if missing := [name for name in cross if name not in self.columns]:
+                raise ValueError(f"list the crossed '{missing[0]}' in numeric or categorical too.")
+        return self
+
+
+class LiveShares(Section):
+    """Grades left out divide what remains as they do among the labels."""
+
+    good: Annotated[float, Field(gt=0, lt=1)] | None = None
+    ordinary: Annotated[float, Field(ge=0, lt=1)] | None = None
+    bad: Annotated[float, Field(gt=0, lt=1)] | None = None
+
+
+class Training(Section):
+    resampling: Literal["auto", "up", "down", "none"] = "auto"
+    solver: Literal["auto", "batch", "adam", "sgd"] = "auto"
+    seed: int = Field(default=0, ge=0, lt=2**32)
+    live_shares: LiveShares = LiveShares()
+
+
+class Goal(Section):
+    """What a threshold should achieve. The two costs go together; each other goal stands alone."""
+
+    share: Share | None = None
+    count: Annotated[int, Field(ge=0)] | None = None
+    precision: Annotated[float, Field(gt=0, le=1)] | None = None
+    recall: Annotated[float, Field(gt=0, le=1)] | None = None
+    miss_cost: Annotated[float, Field(gt=0)] | None = None
+    false_alarm_cost: Annotated[float, Field(gt=0)] | None = None
+
+    @model_validator(mode="after")
+    def _one_goal(self) -> Self:
+        given, costs = set(self.model_dump(exclude_none=True)), {"miss_cost", "false_alarm_cost"}
+        if given != costs and (len(given) != 1 or given & costs):
+            raise ValueError(
+                "give one of share, count, precision and recall, or miss_cost and false_alarm_cost."
+            )
+        return self
+
+
+class Routing(Section):
+    high: float | Goal = 0.9
+    low: float | Goal = 0.1
+    impact: str | None = None
+
+    @field_validator("high", "low", mode="before")
+    @classmethod
+    def _end(cls, value: Any, info: ValidationInfo) -> float | Goal:
+        if value is False or value == "off":
+            return float(info.field_name == "high")  # no score is above 1 or below 0
+        if isinstance(value, dict | Goal):
+            return Goal.model_validate(value)
+        if value is True or not isinstance(value, int | float) or not 0 <= value <= 1:
+            raise ValueError(
+                f'give a number from 0 to 1, "off" or a goal such as {{ count = 2000 }}, '
+                f"not {value!r}."
+            )
+        return value
+
+    @model_validator(mode="after")
+    def _apart(self) -> Self:
+        if isinstance(self.low, float) and isinstance(self.high, float) and self.low > self.high:
+            raise ValueError(f"low ({self.low}) is above high ({self.high}).")
+        return self
+
+
+class Review(Section):
+    capacity: int = Field(default=3000, ge=1)
+    audit_share: Share = 0.1
+    expire_days: float = Field(default=14, gt=0, le=36500)
+
+    @property
+    def expiry(self) -> timedelta:
+        return timedelta(days=self.expire_days)
+
+
+class Schedule(Section):
+    cron: str = "0 2 * * *"
+    timezone: str = "UTC"
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, name: str) -> str:
+        try:
+            ZoneInfo(name)
+        except (KeyError, ValueError, OSError):
+            raise ValueError(f"'{name}' is no time zone. Try UTC or Asia/Shanghai.") from None
+        return name
+
+
+class Settings(Section):
+    workspace: Place = Field(default="workspace", validate_default=True)
+    input: Input = Input()
+    labels: Labels = Labels()
+    features: Features = Features()
+    training: Training = Training()
+    routing: Routing = Routing()
+    review: Review = Review()
+    schedule: Schedule = Schedule()
+
+    @field_validator("workspace")
+    @classmethod
+    def _local(cls, place: str) -> str:
+        if "://" in place:
+            raise ValueError("it must be a folder on a local or shared file system, not a URL.")
+        return place
+
+
+S = TypeVar("S", bound=Section)
+
+
+def parse(kind: type[S], values: Mapping[str, Any], file: Path | None = None) -> S:
+    """Check `values`. Relative paths start at `file`, or else at the current folder."""
+    try:
+        return kind.model_validate(dict(values), context=file and file.absolute().parent)
+    except ValidationError as error:
+        problems = []
+        for problem in error.errors():
+            name = ".".join(str(part) for part in problem["loc"])
+            message = problem["msg"].removeprefix("Value error, ")
+            if problem["type"] != "value_error":
+                message += f", not {problem['input']!r}."
+            problems.append(f"{name}: {message}" if name else message)
+        raise InputError(f"In {file or 'the settings'}, " + " ".join(problems)) from None
+
+
+def _override(values: dict[str, Any], assignment: str) -> None:
+    key, equals, text = assignment.partition("=")
+    if not equals:
+        raise InputError(f"--set takes KEY=VALUE, such as routing.low=0.05, not '{assignment}'.")
+    try:
+        value = tomllib.loads(f"value = {text}")["value"]
+    except tomllib.TOMLDecodeError:
+        bare_list = text.startswith("[") and text.endswith("]")  # the shell ate its quotes
+        value = [part.strip() for part in text[1:-1].split(",")] if bare_list else text
+    *sections, name = key.strip().split(".")
+    for section in sections:
+        if not isinstance(values.get(section), dict):
+            values[section] = {}
+        values = values[section]
+    values[name] = value
+
+
+def overridden(values: dict[str, Any], overrides: Sequence[str]) -> dict[str, Any]:
+    for assignment in overrides:
+        _override(values, assignment)
+    return values
+
+
+def find(file: str | Path | None = None) -> Path | None:
+    """The settings file in force: the one named, or else ./triage.toml if there is one."""
+    if file is None and not Path(FILE_NAME).exists():
+        return None
+    return Path(file or FILE_NAME)
+
+
+def load(file: str | Path | None = None, overrides: Sequence[str] = ()) -> Settings:
+    """Read the settings file, then apply overrides such as `routing.low=0.05`."""
+    path = find(file)
+    try:
+        values = tomllib.loads(path.read_text("utf-8-sig")) if path else {}
+    except OSError as error:
+        raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
+    return parse(Settings, overridden(values, overrides), path)

@@ -1,0 +1,120 @@
+"""Every table that the product writes, declared once. docs/tables.md is generated from here."""
+
+from collections.abc import Iterable
+
+import pyarrow as pa
+
+CONFIRM_GOOD, CONFIRM_BAD, PASS = ROUTES = ("confirm_good", "confirm_bad", "pass")
+QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
+AUDIT = "audit"
+
+TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+TIME = pa.timestamp("us", "UTC")
+
+
+def column(name: str, kind: pa.DataType, meaning: str) -> pa.Field:
+    return pa.field(name, kind, metadata={"meaning": meaning})
+
+
+ARTICLE_ID = column("article_id", TEXT, "The id as received, or else the content hash")
+CONTENT_HASH = column(
+    "content_hash", TEXT, "BLAKE2b-128 of the text, or of the feature columns if there is none"
+)
+SCORE = column("score", NUMBER, "The expected grade, from 0 (bad) to 1 (good)")
+RUN_ID = column("run_id", TEXT, "The run; ids sort in the order of the runs")
+MODEL_ID = column("model_id", TEXT, "The model that gave the score")
+CATEGORY = column("category", TEXT, "The strongest category that passes its threshold, or null")
+SOURCE = column("source", TEXT, "The file that the row came from")
+ROW = column("row", COUNT, "Its number there, from 1, as a spreadsheet or an editor would show it")
+RECEIVED = column("text", TEXT, "The text as received; several columns are joined by a blank line")
+
+SCORES = pa.schema(
+    [
+        ARTICLE_ID,
+        CONTENT_HASH,
+        SCORE,
+        column("route", TEXT, "`confirm_good`, `confirm_bad` or `pass`"),
+        RUN_ID,
+        MODEL_ID,
+        CATEGORY,
+        column("category_scores", pa.map_(TEXT, NUMBER), "Each category's chance"),
+        SOURCE,
+        ROW,
+        column("updated", TIME, "The `input.updated` column, if one is set"),
+        column("sequence", COUNT, "Orders all rows of the workspace by run, file and row"),
+    ]
+)
+QUEUE = pa.schema(
+    [*SCORES, column("priority", NUMBER, "Highest first: the chance of being right"), RECEIVED]
+)
+SAMPLE = pa.schema(
+    [
+        *SCORES,
+        column("draw", NUMBER, "A seeded random number from 0 to 1, the same for identical copies"),
+        column("chance", NUMBER, "The sample holds every content of the run with a draw below it"),
+        RECEIVED,
+    ]
+)
+REJECTED = pa.schema(
+    [
+        SOURCE,
+        ROW,
+        column("reason", TEXT, "One of a few fixed phrases, for counting"),
+        column("detail", TEXT, "What exactly is wrong; never the article's text"),
+        column("article_id", TEXT, "The id, if it could be read"),
+        RUN_ID,
+    ]
+)
+RUN_TABLES = {
+    "scores": SCORES,
+    f"queues/{CONFIRM_GOOD}": QUEUE,
+    f"queues/{CONFIRM_BAD}": QUEUE,
+    AUDIT: SAMPLE,
+    "rejected": REJECTED,
+}
+
+HISTOGRAM_BINS = 100
+RUN_FIGURES = [
+    RUN_ID,
+    column("started_at", TIME, "When the run began"),
+    column("finished_at", TIME, "When it was committed"),
+    column("seconds", NUMBER, "How long it took"),
+    MODEL_ID,
+    column("low", NUMBER, "The lower threshold that it used"),
+    column("high", NUMBER, "The upper threshold that it used"),
+    column("rows", COUNT, "Rows that came in: `scored` + `rejected` + `unchanged`"),
+    column("scored", COUNT, "Rows in `scores`"),
+    column(CONFIRM_GOOD, COUNT, "Of those, queued as good"),
+    column(CONFIRM_BAD, COUNT, "Queued as bad"),
+    column(PASS, COUNT, "Passed"),
+    column("rejected", COUNT, "Rows in `rejected`"),
+    column("unchanged", COUNT, "Rows skipped because their id and content were current"),
+    column("rejected_by_reason", pa.map_(TEXT, COUNT), "The rejected rows, by reason"),
+]
+# A run's permanent summary, run.json.
+SUMMARY = pa.schema(
+    [
+        *RUN_FIGURES,
+        ("files", pa.list_(pa.struct(dict.fromkeys(["path", "stamp", "digest"], TEXT)))),
+        ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
+        ("histogram", pa.list_(COUNT)),
+    ]
+)
+
+_EXPORTED = ("review_id", "queue", "reasons", "verdict", "reviewer")
+_TAKEN = frozenset({*QUEUE.names, *SAMPLE.names, *_EXPORTED})
+
+
+def carried(name: str) -> str:
+    """What a column of the user's is called in our tables."""
+    return f"input_{name}" if name.casefold() in _TAKEN else name
+
+
+def with_carried(schema: pa.Schema, names: Iterable[str]) -> pa.Schema:
+    """The user's columns are strings, so that the schema does not depend on the input's format."""
+    return pa.schema([*schema, *((name, TEXT) for name in dict.fromkeys(map(carried, names)))])
+
+
+def parsed(name: str) -> str:
+    """The column, in memory only, that holds a numeric column's values as numbers."""
+    return f"\0number {name}"
