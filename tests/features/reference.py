@@ -1,0 +1,68 @@
+"""The feature format, slowly and obviously."""
+
+from itertools import pairwise
+
+from triage.features import alphabet, kernels
+
+MASK = 2**64 - 1
+
+
+def rotate(value, by):
+    return (value << by | value >> 64 - by) & MASK
+
+
+def hashed(chars):
+    value = 0
+    for char in chars:
+        value = rotate(value, 7) ^ (char * int(kernels.CHAR_MIX) & MASK)
+    return value
+
+
+def bucket(value):
+    return ((value ^ value >> 32) * int(kernels.BUCKET_MIX) & MASK) >> 64 - kernels.BITS
+
+
+def fold(text):
+    tables, chars = alphabet.load(), [alphabet.SPACE]
+    composed = dict(zip(tables.pairs.tolist(), tables.composed.tolist(), strict=True))
+    for entry in (int(tables.entries[ord(char)]) for char in text):
+        if entry < alphabet.SPECIAL:
+            chars.append(entry)
+            continue
+        count, first = divmod(entry - alphabet.SPECIAL, alphabet.WORD)
+        for char in tables.expansions[first : first + count].tolist():
+            if (chars[-1] << 32 | char) in composed:
+                char = composed[chars.pop() << 32 | char]
+            chars.append(char)
+    return chars
+
+
+def tokens(text):
+    found = []
+    for before, char in pairwise(fold(text)):
+        if before & char & alphabet.WORD:
+            found[-1].append(char)
+        elif char != alphabet.SPACE:
+            found.append([char])
+    return found
+
+
+def features(text, subwords):
+    words, distinct = tokens(text), {}
+    for word in words:
+        distinct.setdefault(bucket(hashed(word)), word)
+    pairs = [
+        bucket(rotate(hashed(first) * int(kernels.PAIR_MIX) & MASK, 29) + hashed(second) & MASK)
+        for first, second in pairwise(words)
+    ]
+    found = list(dict.fromkeys([*distinct, *pairs]))
+    for word in distinct.values():
+        if subwords and word[0] & alphabet.WORD:
+            edged = [1, *word[: kernels.LONGEST_WORD], 1]
+            found += [
+                kernels.TOKEN_BUCKETS + bucket(hashed(edged[start : start + size]))
+                for start in range(len(edged))
+                for size in range(2, 6)
+                if start + size <= len(edged)
+            ]
+    return found

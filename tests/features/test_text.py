@@ -1,0 +1,85 @@
+import hashlib
+import unicodedata
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from tests.features import reference
+from triage.features import alphabet, kernels, strings, text
+
+TABLE = np.random.default_rng(0).random((kernels.TEXT_BUCKETS, 2), np.float32)
+WEIGHTS = text.WeightTable(TABLE)
+TEXTS = st.lists(st.text() | st.text("ab éß好。\u0301\u200b!"), min_size=1, max_size=6)
+
+
+def features(one, subwords=True):
+    return text.list_features(text.of_one(one), subwords)[0].tolist()
+
+
+def names(one):
+    spelling = text.spell(one, subwords=False)
+    return [spelling.name(feature) for feature in range(len(spelling))]
+
+
+@given(TEXTS, st.booleans())
+@example(["x" * 300, "", "a a a"], True)
+def test_the_kernel_lists_what_the_reference_does(texts, subwords):
+    sliced = pa.array(["before", *texts, "after"])[1:-1]
+    buckets, sizes, tokens = text.list_features(strings.buffers(sliced), subwords)
+    expected = [reference.features(one, subwords) for one in texts]
+    assert buckets.tolist() == [bucket for row in expected for bucket in row]
+    assert sizes.tolist() == list(map(len, expected))
+    assert tokens.tolist() == [len(reference.tokens(one)) for one in texts]
+
+
+@given(TEXTS)
+def test_scoring_sums_the_features_that_training_lists(texts):
+    sums, _ = WEIGHTS.sum(strings.buffers(pa.array(texts)))
+    expected = [TABLE[features(one)].sum(axis=0, dtype=float) for one in texts]
+    np.testing.assert_allclose(sums, expected, rtol=1e-4)
+
+
+@given(st.text())
+def test_every_bucket_has_a_feature_to_answer_for_it(one):
+    spelling = text.spell(one, subwords=True)
+    assert len(spelling.owners) == len(spelling.buckets)
+
+
+def test_words_chinese_characters_marks_and_their_pairs_are_features():
+    assert names("Buy 好书!") == ["buy", "好", "书", "!", "buy 好", "好书", "书!"]
+
+
+@pytest.mark.parametrize(
+    "variant",
+    [
+        str.upper,
+        str.title,
+        lambda one: one.translate({code: code + 0xFEE0 for code in range(33, 127)}),
+        lambda one: "\u200b".join(one) + "\ufeff",
+        lambda one: one.replace(" ", "\u00a0\r\n\t\u3000"),
+        lambda one: unicodedata.normalize("NFD", one),
+    ],
+)
+def test_case_width_invisible_characters_and_spacing_change_nothing(variant):
+    original = "Straße café ΟΔΟΣ ılık İyi Việt 好书 が 42!"
+    assert features(variant(original)) == features(original)
+
+
+@given(st.lists(st.text(max_size=300) | st.sampled_from(["x" * 128, "y" * 256]), min_size=1))
+def test_the_content_hash_is_blake2b(texts):
+    hashes = strings.content_hashes(pa.array(texts))
+    expected = [hashlib.blake2b(one.encode(), digest_size=16).hexdigest() for one in texts]
+    assert hashes.to_pylist() == expected
+    assert (strings.keys_of_hashes(hashes) == strings.keys(pa.array(texts))).all()
+
+
+@pytest.mark.skipif(
+    unicodedata.unidata_version != alphabet.UNICODE_VERSION,
+    reason="this Python has another Unicode version than the tables",
+)
+def test_the_shipped_tables_are_what_their_source_builds():
+    for built, shipped in zip(alphabet.build(), alphabet.load(), strict=True):
+        assert np.array_equal(built, shipped)

@@ -1,0 +1,137 @@
+"""The tokeniser's kernels, applied to Arrow columns."""
+
+import threading
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.compiled import Bytes, Codes, Hashes, Ints, Singles
+from triage.features import alphabet, kernels
+from triage.features.kernels import Memo, Scratch
+
+Buffers = tuple[Bytes, Ints]
+USUAL_BYTES = 1 << 16  # scratch memory for texts up to this size is kept between calls
+LENGTH_BINS = 64
+
+_thread = threading.local()
+
+
+def _new_scratch(size: int) -> Scratch:
+    room = size + 2
+    return Scratch(
+        chars=np.empty(room, np.uint32),
+        hashes=np.empty(room, np.uint64),
+        ends=np.empty(room, np.uint32),
+        firsts=np.empty(2 * room, np.uint32),
+        buckets=np.empty(2 * room, np.uint32),
+        grams=np.empty(kernels.MOST_GRAMS, np.uint32),
+        seen=np.zeros(kernels.TOKEN_BUCKETS // 8, np.uint8),
+    )
+
+
+def _scratch(offsets: Ints) -> Scratch:
+    if offsets[-1] - offsets[0] > USUAL_BYTES and (size := np.diff(offsets).max()) > USUAL_BYTES:
+        return _new_scratch(size)
+    if not hasattr(_thread, "scratch"):
+        _thread.scratch = _new_scratch(USUAL_BYTES)
+    return _thread.scratch
+
+
+def of_one(text: str) -> Buffers:
+    data = text.encode(errors="surrogatepass")
+    return np.frombuffer(data, np.uint8), np.array([0, len(data)], np.int64)
+
+
+def length_bins(tokens: Ints) -> Ints:
+    """Two bins to each doubling of the number of tokens."""
+    return np.frexp((tokens + 1.0) ** 2)[1] - 1
+
+
+def _listed(texts: Buffers, subwords: bool, scratch: Scratch) -> tuple[Codes, Ints]:
+    data, offsets = texts
+    sizes = np.empty((len(offsets) - 1, 4), np.int64)
+    # A byte gives at most a token, a pair and six subwords. Untouched room costs nothing.
+    out = np.empty((offsets[-1] - offsets[0] + len(sizes)) * (8 if subwords else 2), np.uint32)
+    kernels.list_features(data, offsets, alphabet.load(), scratch, subwords, out, sizes)
+    return out[: sizes[:, 3].sum()], sizes
+
+
+def list_features(texts: Buffers, subwords: bool) -> tuple[Codes, Ints, Ints]:
+    """All the texts' buckets in a row, how many each text has, and each text's tokens."""
+    buckets, sizes = _listed(texts, subwords, _scratch(texts[1]))
+    return buckets, sizes[:, 3], sizes[:, 0]
+
+
+class WeightTable:
+    """Sums the rows of a table, one row for each bucket, over each text's features."""
+
+    def __init__(self, table: Singles) -> None:
+        self._table = table
+        self._thread = threading.local()
+
+    def _memo(self) -> Memo:
+        if not hasattr(self._thread, "memo"):
+            slots = 1 << kernels.MEMO_BITS
+            sums = np.zeros((slots, self._table.shape[1]), np.float32)
+            self._thread.memo = Memo(np.zeros(slots, np.uint64), sums)
+        return self._thread.memo
+
+    def sum(self, texts: Buffers) -> tuple[Singles, Ints]:
+        """Each text's sums, and its number of tokens."""
+        data, offsets = texts
+        sums = np.zeros((len(offsets) - 1, self._table.shape[1]), np.float32)
+        tokens = np.empty(len(sums), np.int64)
+        scratch, memo = _scratch(offsets), self._memo()
+        kernels.sum_weights(
+            data, offsets, alphabet.load(), scratch, self._table, memo, sums, tokens
+        )
+        return sums, tokens
+
+
+@dataclass(frozen=True)
+class Spelling:
+    """One text's features, each of which can be spelt out. A word's subwords belong to it."""
+
+    buckets: Codes
+    owners: Ints  # for each bucket, the feature that it belongs to
+    words: Hashes  # of the distinct tokens, which are the first features
+    tokens: int
+    _firsts: Codes
+    _ends: Codes
+    _chars: Codes
+
+    def __len__(self) -> int:
+        return len(self._firsts)
+
+    def _span(self, token: int) -> tuple[int, int]:
+        start = end = int(self._ends[token])
+        while self._chars[start] & self._chars[start - 1] & alphabet.WORD:
+            start -= 1
+        return start, end + 1
+
+    def name(self, feature: int) -> str:
+        token = int(self._firsts[feature])
+        start = self._span(token - (feature >= len(self.words)))[0]
+        points = self._chars[start : self._span(token)[1]] & (alphabet.WORD - 1)
+        text = points.astype("<u4").tobytes().decode("utf-32-le", "replace")
+        return " ".join(text.replace("\0", " ").split())
+
+
+def spell(text: str, subwords: bool) -> Spelling:
+    texts = of_one(text)
+    scratch = _scratch(texts[1])
+    buckets, sizes = _listed(texts, subwords, scratch)
+    tokens, distinct, found, _ = sizes[0]
+    firsts, ends = scratch.firsts[:found].copy(), scratch.ends[:tokens].copy()
+    chars = scratch.chars[: ends[-1] + 1 if tokens else 0].copy()
+    owners = np.arange(found)
+    if subwords and tokens:
+        in_word = (chars & alphabet.WORD) > 0
+        last_break = np.maximum.accumulate(np.where(in_word, 0, np.arange(len(chars))))
+        lasts = ends[firsts[:distinct]]
+        lengths = np.minimum(lasts - last_break[lasts], kernels.LONGEST_WORD)
+        widths = np.arange(kernels.SHORTEST_GRAM, kernels.LONGEST_GRAM + 1)
+        grams = np.maximum(lengths[:, None] + 3 - widths, 0).sum(axis=1) * (lengths > 0)
+        owners = np.concatenate([owners, np.repeat(np.arange(distinct), grams)])
+    words = scratch.hashes[firsts[:distinct]]
+    return Spelling(buckets, owners, words, int(tokens), firsts, ends, chars)
