@@ -1,0 +1,1 @@
+"""Reads files as people save them, and turns their rows into articles or rejected rows."""

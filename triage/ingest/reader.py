@@ -1,0 +1,57 @@
+"""The one reader behind labelled data, articles and returned verdicts."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+import pyarrow as pa
+
+from triage.errors import FileError
+from triage.ingest import delimited, jsonrows, limits, parquet
+from triage.ingest.rows import Wanted
+from triage.ingest.sources import FORMATS, Source
+from triage.settings import Input
+
+BATCH_BYTES = 8 * limits.MB
+BATCH_ROWS = 32_768
+READERS = {
+    "parquet": parquet.read,
+    "delimited": delimited.read,
+    "json": jsonrows.read,
+}
+
+
+@contextmanager
+def blaming(source: Source) -> Iterator[None]:
+    """Turn a library's complaint about a file into an error that names the file."""
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (OSError, pa.ArrowException) as error:
+        cause = getattr(error, "strerror", None) or str(error).splitlines()[0].rstrip(".")
+        hint = "" if isinstance(error, PermissionError) else " It may be cut short or damaged."
+        raise FileError(f"{source.path} cannot be read: {cause}.{hint}") from None
+
+
+def read(source: Source, wanted: Wanted, options: Input) -> Iterator[pa.Table]:
+    """Yield the file's rows as `rows.table` lays them out. May raise FileError at any point."""
+    if source.format is None:
+        raise FileError(f"{source.path} has no known extension ({', '.join(FORMATS)}).")
+    with blaming(source):
+        if source.size:
+            yield from filter(len, READERS[source.format](source, wanted, options))
+
+
+def batched(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
+    """Join small tables with the same columns, since each batch has a fixed cost."""
+    held: list[pa.Table] = []
+    size = count = 0
+    for table in tables:
+        full = size >= BATCH_BYTES or count >= BATCH_ROWS
+        if held and (full or table.column_names != held[0].column_names):
+            yield pa.concat_tables(held).combine_chunks()
+            held, size, count = [], 0, 0
+        held.append(table)
+        size, count = size + table.get_total_buffer_size(), count + len(table)
+    if held:
+        yield pa.concat_tables(held).combine_chunks()

@@ -1,0 +1,137 @@
+"""Finds the files that a path, folder or glob names, and tells whether they have changed."""
+
+import glob
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePath
+from typing import BinaryIO
+
+import xxhash
+
+from triage.errors import FileError, InputError
+from triage.ingest.limits import MB
+from triage.progress import log
+
+COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
+FORMATS = {
+    **dict.fromkeys([".parquet", ".pq"], "parquet"),
+    **dict.fromkeys([".csv", ".tsv", ".tab"], "delimited"),
+    **dict.fromkeys([".jsonl", ".ndjson", ".json"], "json"),
+    ".xlsx": "workbook",
+    **dict.fromkeys([".txt", ".md", ".html", ".htm"], "document"),
+}
+# Hidden files, Spark's markers and Excel's lock files.
+NOT_DATA = (".", "_SUCCESS", "_temporary", "_delta_log", "_metadata", "_common_metadata", "~$")
+
+
+@dataclass(frozen=True)
+class Source:
+    """A file as it was when it was listed."""
+
+    path: str
+    name: str  # below the folder that was named; a document's id
+    size: int
+    stamp: str  # changes whenever the file may have
+
+    @property
+    def compression(self) -> str | None:
+        return COMPRESSIONS.get(PurePath(self.path).suffix.lower())
+
+    @property
+    def format(self) -> str | None:
+        return _format(self.path)
+
+    def open(self) -> BinaryIO:
+        return Path(self.path).open("rb")
+
+    def digest(self) -> str:
+        hasher = xxhash.xxh3_128()
+        with self.open() as file:
+            while chunk := file.read(MB):
+                hasher.update(chunk)
+        return hasher.hexdigest()
+
+    def record(self) -> dict[str, str]:
+        """What to remember of the file, for `matches`."""
+        return {"path": self.path, "stamp": self.stamp, "digest": self.digest()}
+
+    def matches(self, record: Mapping[str, str] | None) -> bool:
+        """Whether it still holds the same bytes. It is read only if it has been touched."""
+        if record is None or not record["stamp"].startswith(f"{self.size}-"):
+            return False
+        return record["stamp"] == self.stamp or record["digest"] == self.digest()
+
+    def check_unchanged(self) -> None:
+        if not Path(self.path).exists() or _source(self.path, self.name) != self:
+            raise FileError(f"{self.path} changed while it was read: it is still being written.")
+
+
+def _format(path: str) -> str | None:
+    stem, suffix = os.path.splitext(path.lower())  # noqa: PTH122
+    return FORMATS.get(PurePath(stem).suffix if suffix in COMPRESSIONS else suffix)
+
+
+def _source(path: str, name: str) -> Source:
+    status = Path(path).stat()
+    stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
+    return Source(path, name, status.st_size, stamp)
+
+
+def _unreadable(error: OSError) -> None:
+    raise InputError(f"Cannot list {error.filename}: {error.strerror}.")
+
+
+def _walk(folder: Path, workspace: Path | None) -> Iterator[Path]:
+    for parent, folders, files in os.walk(folder, onerror=_unreadable):
+        folders[:] = sorted(
+            name
+            for name in folders
+            if not name.startswith(NOT_DATA) and Path(parent, name) != workspace
+        )
+        yield from (Path(parent, name) for name in sorted(files) if not name.startswith(NOT_DATA))
+
+
+def _data_files(paths: list[str], place: str) -> list[str]:
+    """Those of a folder's or a glob's files that hold articles."""
+    has_tables = any(_format(path) not in (None, "document") for path in paths)
+    notes = ("readme", "license", "licence") if has_tables else ()
+    kept = [p for p in paths if _format(p) and not PurePath(p).name.lower().startswith(notes)]
+    if others := sorted(set(paths) - set(kept)):
+        example = PurePath(others[0]).name
+        log.warning("Passed over %d other files in %s, such as %s.", len(others), place, example)
+    return kept
+
+
+def _expand(place: str, workspace: Path | None, missing_ok: bool) -> Iterator[Source]:
+    path = Path(place).expanduser().resolve()
+    if path.is_file():
+        yield _source(str(path), path.name)
+        return
+    if path.is_dir():
+        top, files = path, list(_walk(path, workspace))
+    elif glob.has_magic(place):
+        top = next(parent for parent in path.parents if parent.is_dir())
+        pattern = str(path.relative_to(top))
+        files = []
+        for match in sorted(glob.glob(pattern, root_dir=top, recursive=True)):  # noqa: PTH207
+            found = top / match
+            if workspace not in (found, *found.parents) and not found.name.startswith(NOT_DATA):
+                files += _walk(found, workspace) if found.is_dir() else [found]
+    else:
+        raise InputError(f"There is no file or folder {place}.")
+    kept = _data_files([str(file) for file in files if file.is_file()], place)
+    if not kept and not missing_ok:
+        raise InputError(f"{place} holds no file of a known format ({', '.join(FORMATS)}).")
+    yield from (_source(file, Path(file).relative_to(top).as_posix()) for file in kept)
+
+
+def find(
+    places: Sequence[str], workspace: Path | None = None, *, missing_ok: bool = False
+) -> list[Source]:
+    """Each file once, in the order named. `missing_ok` allows an empty folder or glob."""
+    found: dict[str, Source] = {}
+    for place in places:
+        for source in _expand(place, workspace, missing_ok):
+            found.setdefault(source.path, source)
+    return list(found.values())
