@@ -1,0 +1,1 @@
+"""Logistic regression: fitting, calibrating, measuring, scoring. Touches no file and no clock."""

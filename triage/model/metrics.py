@@ -1,0 +1,72 @@
+"""How good scores are, given the true grades."""
+
+from typing import Any
+
+import numpy as np
+
+from triage.compiled import Flags, Floats
+from triage.settings import GRADES
+from triage.tables import CONFIRM_BAD, CONFIRM_GOOD, PASS
+
+CALIBRATION_BINS = 10
+
+
+def _share(part: Flags, whole: Flags, weights: Floats) -> float | None:
+    total = weights[whole].sum()
+    return float(weights[part & whole].sum() / total) if total else None
+
+
+def calibration_curve(scores: Floats, grades: Floats, weights: Floats) -> Floats:
+    """Three rows over the equal-width bins in use: share of the rows, mean score, mean grade."""
+    bins = np.minimum((scores * CALIBRATION_BINS).astype(int), CALIBRATION_BINS - 1)
+    mass, said, true = (np.bincount(bins, weights * values) for values in (1, scores, grades))
+    used = mass > 0
+    return np.array([mass[used] / mass.sum(), said[used] / mass[used], true[used] / mass[used]])
+
+
+def log_losses(scores: Floats, grades: Floats) -> Floats:
+    safe = np.clip(scores, 1e-15, 1 - 1e-15)
+    return -(grades * np.log(safe) + (1 - grades) * np.log1p(-safe))
+
+
+def figures(
+    scores: Floats, grades: Floats, weights: Floats, low: float, high: float
+) -> dict[str, Any]:
+    """A figure that these rows cannot give is None. ROC AUC sets good against bad."""
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    good, bad, everything = grades == 1, grades == 0, np.ones(len(grades), bool)
+    ends = good | bad
+
+    def precision(found: Flags, ranking: Floats) -> float | None:
+        if found.all() or not found.any():
+            return None
+        return float(average_precision_score(found, ranking, sample_weight=weights))
+
+    def queue(queued: Flags, right: Flags) -> dict[str, float | None]:
+        return {
+            "share": _share(queued, everything, weights),
+            "precision": _share(right, queued, weights),
+            "recall": _share(queued, right, weights),
+        }
+
+    mass, said, true = calibration_curve(scores, grades, weights)
+    passed = (low <= scores) & (scores <= high)
+    return {
+        "rows": len(scores),
+        "log_loss": float(np.average(log_losses(scores, grades), weights=weights)),
+        "roc_auc": float(roc_auc_score(good[ends], scores[ends], sample_weight=weights[ends]))
+        if good.any() and bad.any()
+        else None,
+        "average_precision_good": precision(good, scores),
+        "average_precision_bad": precision(bad, -scores),
+        "calibration_error": float((mass * abs(said - true)).sum()),
+        "low": low,
+        "high": high,
+        CONFIRM_GOOD: queue(scores > high, good),
+        CONFIRM_BAD: queue(scores < low, bad),
+        PASS: {"share": _share(passed, everything, weights)}
+        | {
+            f"of_{name}": _share(passed, grades == grade, weights) for name, grade in GRADES.items()
+        },
+    }

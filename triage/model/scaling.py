@@ -1,0 +1,53 @@
+"""How much each feature is scaled before the regression: the more it tells, the less the
+penalty holds its weight back. Fitted on a fit's own training rows alone."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from triage.compiled import Floats, Singles
+from triage.features.kernels import TOKEN_BUCKETS
+from triage.model import kernels
+from triage.model.examples import FIRST_COLUMN, INTERCEPT, Examples
+
+LEAST_ROWS = 2  # a text feature seen in fewer is left out
+FLOOR = 0.2
+SUBWORD_SCALE = 0.55
+LENGTH_SCALE = 0.15
+COLUMN_SCALE = 0.4
+SOFTNESS = 0.05  # of the mean squared norm
+
+
+@dataclass(frozen=True)
+class Scaling:
+    scales: Singles
+    rows: Singles  # in which each feature occurs
+    softness: float
+
+    def state(self) -> Singles:
+        state = np.zeros((len(self.scales), kernels.STATE_WIDTH), np.float32)
+        state[:, kernels.SCALE] = self.scales
+        return state
+
+
+def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
+    """Scale a text feature by the size of its naive Bayes log-count ratio."""
+    counts = np.zeros((len(examples.buckets), 4), np.float32)
+    for rows in examples.chunks():
+        kernels.count(rows, grades, repeats, counts)
+    plain, buckets = examples.plain, examples.buckets
+    seen = counts[:, 0] + counts[:, 1]
+    known = np.flatnonzero(seen[:plain] >= LEAST_ROWS)
+    good, bad = counts[known, 0], counts[known, 1]
+    # The two imagined rows are split as the real ones are. Split evenly, they would make every
+    # rare word look like the rarer class.
+    share = (good.sum(dtype=float) + 1) / (seen[known].sum(dtype=float) + 2)
+    ratios = np.log((good / share + 2) / (bad / (1 - share) + 2))
+    scales = np.zeros(len(buckets), np.float32)
+    scales[known] = (abs(ratios) + FLOOR) * np.where(
+        buckets[known] < TOKEN_BUCKETS, 1, SUBWORD_SCALE
+    )
+    others = np.where(buckets[plain:] < FIRST_COLUMN, LENGTH_SCALE, COLUMN_SCALE)
+    scales[plain:] = np.where(buckets[plain:] == INTERCEPT, 1, others) * (seen[plain:] > 0)
+    mean_square = (scales[known] ** 2 * seen[known]).sum(dtype=float) / max((repeats > 0).sum(), 1)
+    return Scaling(scales, seen, float(SOFTNESS * mean_square) or 1.0)

@@ -1,0 +1,197 @@
+"""Chooses the regularisation and the resampling on validation rows, calibrates, and fits."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from triage.compiled import Flags, Floats, Hashes, Ints
+from triage.features.strings import mixed
+from triage.model import calibration, resampling, scaling
+from triage.model.examples import Examples
+from triage.model.fits import Fit, Problem, as_head
+from triage.model.head import Head, sigmoid
+from triage.parallel import in_threads
+from triage.progress import Report
+from triage.settings import Training
+
+FOLDS = 5
+FIRST_C, C_FACTOR, MOST_C_STEPS = 4.0, 3.0, 5
+LEAST_GAIN = 0.001  # the share of the loss that a choice must save
+BALANCED = 0.4  # from this share of the rarer end on, resampling would change next to nothing
+# Sizes, in feature ids unless they say rows.
+TUNING_IDS = 12_000_000  # that each choice is tried on, over all its folds
+TUNING_ROWS = 100_000
+MEMORY_IDS = 40_000_000
+BATCH_IDS, BATCH_ROWS = 30_000_000, 200_000
+ENOUGH_ROWS, ENOUGH_OF_EACH = 10_000, 500  # validation rows, past which no more folds are fitted
+
+
+@dataclass(frozen=True)
+class Labels:
+    keys: Hashes  # of the contents
+    grades: Floats
+    weights: Floats  # in calibrating and judging; 0 for a row that only fits weights
+
+    @property
+    def folds(self) -> Ints:
+        """Fixed by the content alone, so copies stay together and models stay comparable."""
+        return (self.keys % np.uint64(FOLDS)).astype(np.int64)
+
+
+@dataclass(frozen=True)
+class Trained:
+    head: Head
+    scores: Floats  # of each row, by a fit that never saw it; NaN where there is none
+    record: dict[str, Any]  # what was tried and chosen
+
+
+class Solver(Protocol):
+    name: str
+
+    def fit(self, problem: Problem, held_out: Flags, epochs: int | None = None) -> Fit: ...
+
+
+def _solver(name: str, examples: Examples, labels: Labels) -> Solver:
+    from triage.model.batch import BatchSolver
+
+    return BatchSolver(examples)
+
+
+class _Trials:
+    """Fits on all folds but one, and remembers the results."""
+
+    def __init__(
+        self, examples: Examples, labels: Labels, rows: Flags, solver: str, seed: int
+    ) -> None:
+        self.examples, self.labels, self.rows, self.seed = examples, labels, rows, seed
+        self.solver = _solver(solver, examples, labels)
+        self.folds = labels.folds
+        self._scalings: dict[tuple[bool, int], scaling.Scaling] = {}
+        self._fits: dict[tuple[float, str, int], Fit] = {}
+
+    def problem(self, c: float, method: str, fold: int) -> Problem:
+        grades = self.labels.grades
+        repeats = resampling.repeats(method, grades, self.rows & (self.folds != fold), self.seed)
+        key = (method == "down", fold)  # repeating rows does not change the scales
+        if key not in self._scalings:
+            self._scalings[key] = scaling.fit(self.examples, grades, repeats)
+        return Problem(self.examples, grades, repeats, self._scalings[key], c, self.seed)
+
+    def held_out(self, folds: Sequence[int]) -> Flags:
+        return self.rows & np.isin(self.folds, folds) & (self.labels.weights > 0)
+
+    def enough_folds(self, most: int) -> list[int]:
+        """The first `most` folds, or fewer if they are large, or more until each end shows."""
+        for count in range(1, FOLDS):
+            grades = self.labels.grades[self.held_out(range(count))]
+            fewest = min((grades == 0).sum(), (grades == 1).sum())
+            plenty = len(grades) >= ENOUGH_ROWS and fewest >= ENOUGH_OF_EACH
+            if plenty or (count >= most and fewest >= ENOUGH_OF_EACH / 5):
+                return list(range(count))
+        return list(range(FOLDS))
+
+    def fit(self, c: float, method: str, fold: int) -> Fit:
+        if (c, method, fold) not in self._fits:
+            fit = self.solver.fit(self.problem(c, method, fold), self.held_out([fold]))
+            self._fits[c, method, fold] = Fit(
+                fit.weights[:0].copy(), fit.held_out, fit.losses, fit.epochs
+            )
+        return self._fits[c, method, fold]
+
+    def logits(self, c: float, method: str, folds: Sequence[int]) -> Floats:
+        out = np.full(len(self.rows), np.nan)
+        folds = [fold for fold in folds if self.held_out([fold]).any()]
+        for fold, fit in zip(
+            folds, in_threads(lambda f: self.fit(c, method, f), folds), strict=True
+        ):
+            out[self.held_out([fold])] = fit.held_out
+        return out
+
+    def loss(self, c: float, method: str, folds: Sequence[int]) -> float:
+        judged, labels = self.held_out(folds), self.labels
+        logits = self.logits(c, method, folds)[judged]
+        return calibration.calibrated_loss(logits, labels.grades[judged], labels.weights[judged])
+
+
+def _search(loss: Callable[[float, str], float], methods: Sequence[str]) -> tuple[float, str]:
+    """Walk c up or down while the loss falls, then try the other resamplings at that c."""
+    c, method = FIRST_C, methods[0]
+    for factor in (C_FACTOR, 1 / C_FACTOR):
+        for _ in range(MOST_C_STEPS):
+            if loss(c * factor, method) >= loss(c, method) * (1 - LEAST_GAIN):
+                break
+            c *= factor
+        if c != FIRST_C:
+            break
+    for other in methods[1:]:
+        if loss(c, other) < loss(c, method) * (1 - LEAST_GAIN):
+            method = other
+    return c, method
+
+
+def _methods(labels: Labels, asked: str) -> list[str]:
+    good, bad = (labels.grades == 1).sum(), (labels.grades == 0).sum()
+    if asked != "auto":
+        return [asked]
+    return ["none"] if min(good, bad) >= BALANCED * (good + bad) else ["none", "up", "down"]
+
+
+def _tuning_rows(examples: Examples, labels: Labels, seed: int) -> Flags:
+    """All rows, or a sample of a large set that still has enough of each grade to judge by."""
+    share = min(TUNING_IDS / examples.sizes.sum(), TUNING_ROWS / len(labels.grades))
+    judges = [(labels.weights > 0) & (labels.grades == grade) for grade in (0, 1)]
+    if share > 0.4:
+        return np.ones(len(labels.grades), bool)
+    draws = mixed(labels.keys, seed + 1) / 2.0**64
+    rows = draws < share
+    for judge in judges:
+        rows |= judge & (draws < ENOUGH_OF_EACH / max(judge.sum(), 1))
+    return rows
+
+
+def train(examples: Examples, labels: Labels, options: Training, report: Report) -> Trained:
+    size, everything = int(examples.sizes.sum()), np.ones(len(labels.grades), bool)
+    solver = "batch"
+    if solver == "batch" or size <= MEMORY_IDS:
+        examples = examples.in_memory()
+    trials = tuning = _Trials(examples, labels, everything, solver, options.seed)
+    sample = _tuning_rows(examples, labels, options.seed)
+    if not sample.all():
+        tuning = _Trials(examples.in_memory(sample), labels, sample, solver, options.seed)
+    tuning_folds = tuning.enough_folds(TUNING_IDS // size)
+    tried: dict[tuple[float, str], float] = {}
+
+    def loss(c: float, method: str) -> float:
+        if (c, method) not in tried:
+            tried[c, method] = tuning.loss(c, method, tuning_folds)
+            report(0.6 * (1 - 0.7 ** len(tried)))
+        return tried[c, method]
+
+    c, method = _search(loss, _methods(labels, options.resampling))
+    folds = trials.enough_folds(FOLDS)
+    logits, judged = trials.logits(c, method, folds), trials.held_out(folds)
+    slope, offset = calibration.calibrate(
+        logits[judged], labels.grades[judged], labels.weights[judged]
+    )
+    report(0.8)
+    fits = [trials.fit(c, method, fold) for fold in folds if trials.held_out([fold]).any()]
+    epochs = int(np.median([fit.epochs for fit in fits]))
+    problem = trials.problem(c, method, fold=FOLDS)
+    final = trials.solver.fit(problem, ~everything, epochs)
+    scores = np.full(len(logits), np.nan)
+    scores[judged] = sigmoid(slope * logits[judged] + offset)
+    record = {
+        "solver": solver,
+        "c": c,
+        "resampling": method,
+        "seed": options.seed,
+        "subwords": examples.subwords,
+        "validation_folds": len(folds),
+        "calibration": {"slope": slope, "offset": offset},
+        "tried": [{"c": c, "resampling": how, "log_loss": x} for (c, how), x in tried.items()],
+        "epochs": epochs,
+        "losses": fits[0].losses,
+    }
+    return Trained(as_head(problem, final.weights, slope, offset), scores, record)

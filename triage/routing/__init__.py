@@ -1,0 +1,1 @@
+"""Thresholds, routes and ranking. Touches no file and no clock."""
