@@ -1,0 +1,165 @@
+"""One scoring run, in order: ingest, score, route, publish."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from triage import tables
+from triage.errors import FileError, InputError
+from triage.ingest import sources
+from triage.ingest.shards import Planner, Shard
+from triage.ingest.sources import Source
+from triage.parallel import in_threads
+from triage.progress import log, track
+from triage.routing import goals
+from triage.steps import panel, route, shard
+from triage.steps.route import Dropped, Settled, Tally
+from triage.steps.shard import OpenRun, Scored
+from triage.steps.site import Site
+from triage.workspace import files, models, runs
+
+Summary = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Intake:
+    new: list[Source]
+    skipped: list[str]  # unchanged since a run scored them
+
+
+def ingest(site: Site, places: Sequence[str], again: bool, missing_ok: bool) -> Intake:
+    found = sources.find(places, site.workspace.root, missing_ok=missing_ok)
+    paths = [] if again else [source.path for source in found]
+    known = runs.scored_files(runs.ledger(site.workspace), paths)
+    skipped = {source.path: source for source in found if source.matches(known.get(source.path))}
+    return Intake([source for source in found if source.path not in skipped], list(skipped))
+
+
+def _score_all(shards: Iterable[Shard], run: OpenRun) -> Iterator[Scored]:
+    return in_threads(partial(shard.score, run=run), shards)
+
+
+def _route_all(shards: Iterable[Scored], settled: Settled) -> Iterator[Tally]:
+    return in_threads(partial(route.route, settled=settled), shards)
+
+
+def publish(site: Site, run: OpenRun, summary: Summary) -> Summary:
+    for name in tables.RUN_TABLES:
+        if not (run.built / name).exists():
+            (run.built / name).mkdir(parents=True)
+            empty = route.schema(run, name).empty_table()
+            files.write_table(empty, run.built / name / "part-000000-000.parquet")
+    now = site.workspace.clock()
+    summary = summary | {
+        "finished_at": now,
+        "seconds": (now - summary["started_at"]).total_seconds(),
+    }
+    runs.commit(site.workspace, run.built, summary)
+    return summary
+
+
+@dataclass(frozen=True)
+class Stages:
+    """A flow passes its tasks in place of these. `score` and `route` map over shards, in order."""
+
+    ingest: Callable[[Site, Sequence[str], bool, bool], Intake] = ingest
+    score: Callable[[Iterable[Shard], OpenRun], Iterator[Scored]] = _score_all
+    route: Callable[[Iterable[Scored], Settled], Iterator[Tally]] = _route_all
+    publish: Callable[[Site, OpenRun, Summary], Summary] = publish
+
+
+DIRECT = Stages()
+
+
+def _left_out(new: Sequence[Source], planner: Planner, shards: Sequence[Scored]) -> dict[str, str]:
+    failed, examples = dict(planner.failed), dict[str, str]()
+    rows, broken = Counter[str](), Counter[str]()
+    for scored in shards:
+        failed |= scored.failed
+        examples = scored.examples | examples
+        rows.update(scored.rows)
+        broken.update(scored.broken)
+    for source in new:
+        path = source.path
+        if 2 * broken[path] > rows[path]:
+            counts = f"{broken[path]:,} of {rows[path]:,} rows, such as {examples[path]}"
+            failed.setdefault(path, f"{path} is mostly broken: {counts}.")
+        try:
+            source.check_unchanged()
+        except FileError as error:
+            failed[path] = str(error)
+    return failed
+
+
+def _run(site: Site, new: Sequence[Source], stages: Stages) -> Summary:
+    workspace, settings, started = site.workspace, site.settings, site.workspace.clock()
+    main = models.live(workspace)
+    with workspace.scratch() as scratch:
+        run_id = runs.new_id(workspace, started)
+        reading = panel.of(main, ()).reading(settings)
+        folders = (workspace / "models" / main.id,)
+        ends = goals.ends(settings.routing, main)
+        run = OpenRun(run_id, runs.number(run_id), settings, folders, reading, ends, scratch)
+        planner, shards, done = Planner(new, reading, scratch), [], 0.0
+        with track("Scoring") as report:
+            for scored in stages.score(planner, run):
+                shards.append(scored)
+                report(done := done + scored.shard.share)
+        failed = _left_out(new, planner, shards)
+        left_out = [{"path": path, "reason": reason} for path, reason in failed.items()]
+        if len(failed) == len(new):
+            return _no_run() | {"left_out": left_out}
+        settled, tally = route.settle(run, shards, Dropped(tuple(failed))), Tally()
+        with track("Routing") as report:
+            for count, part in enumerate(stages.route(shards, settled), 1):
+                tally += part
+                report(count / len(shards))
+        scored_rows, rejected = int(tally.routes.sum()), tally.rejects.total()
+        summary = {
+            "run_id": run_id,
+            "started_at": started,
+            "model_id": main.id,
+            **vars(settled.thresholds),
+            "rows": scored_rows + rejected,
+            "scored": scored_rows,
+            **dict(zip(tables.ROUTES, tally.routes.tolist(), strict=True)),
+            "rejected": rejected,
+            "unchanged": 0,
+            "rejected_by_reason": dict(tally.rejects),
+            "files": [record for record in planner.records if record["path"] not in failed],
+            "left_out": left_out,
+            "histogram": tally.histogram.tolist(),
+        }
+        return stages.publish(site, run, summary)
+
+
+def _no_run() -> Summary:
+    counts = dict.fromkeys(["rows", "scored", *tables.ROUTES, "rejected", "unchanged"], 0)
+    return {"run_id": None, **counts, "rejected_by_reason": {}, "files": [], "left_out": []}
+
+
+def score(
+    site: Site,
+    places: Sequence[str],
+    *,
+    again: bool = False,
+    scheduled: bool = False,
+    stages: Stages = DIRECT,
+) -> Summary:
+    """Score the files at `places` as one run. With nothing to score, `run_id` is None."""
+    if not places:
+        raise InputError("Name the articles to score, or set input.articles in triage.toml.")
+    with site.workspace.lock("scoring"):
+        intake = stages.ingest(site, places, again, scheduled)
+        summary = _run(site, intake.new, stages) if intake.new else _no_run()
+    for file in summary["left_out"]:
+        log.error("Left out: %s", file["reason"])
+    queued = sum(summary[queue] for queue in tables.QUEUES)
+    return {name: value for name, value in summary.items() if name != "histogram"} | {
+        "files": [file["path"] for file in summary["files"]],
+        "skipped": intake.skipped,
+        "days_of_review": queued / site.settings.review.capacity,
+        "path": summary["run_id"] and site.workspace / "runs" / summary["run_id"],
+    }

@@ -1,0 +1,22 @@
+"""What every step starts from: the settings and their workspace."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+from triage.settings import Settings
+from triage.workspace.folder import Workspace, now
+
+
+@dataclass(frozen=True)
+class Site:
+    settings: Settings
+    workspace: Workspace
+
+    @classmethod
+    def open(cls, settings: Settings, clock: Callable[[], datetime] = now) -> Self:
+        workspace = Workspace(Path(settings.workspace).resolve(), clock)
+        workspace.clear_leftovers()
+        return cls(settings, workspace)

@@ -1,0 +1,170 @@
+"""From labelled rows to a calibrated model: ingest, features, train."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from triage import tables
+from triage.compiled import Floats
+from triage.errors import InputError
+from triage.features import strings
+from triage.features.columns import Layout
+from triage.ingest import sources
+from triage.ingest.sources import Source
+from triage.ingest.spool import Spool
+from triage.model import calibration, examples, metrics, training
+from triage.model.examples import Examples, Store
+from triage.model.model import LABELS, Model
+from triage.model.training import Labels
+from triage.parallel import in_threads
+from triage.progress import track
+from triage.routing import goals
+from triage.routing.routes import Thresholds
+from triage.settings import GRADES, Routing, Settings
+from triage.steps import labelled
+from triage.steps.labelled import Grading
+from triage.steps.site import Site
+from triage.workspace import models
+
+LEAST_LABELS = 5  # different articles, of good and of bad
+
+
+@dataclass(frozen=True, eq=False)
+class Labelled:
+    articles: Store
+    labels: Labels
+    numbers: pa.Table  # the numeric columns
+    text_bytes: int
+    counts: dict[str, Any]
+
+
+def ingest(
+    settings: Settings, rows: Callable[..., Iterable[pa.Table]], grading: Grading, store: Store
+) -> Labelled:
+    """`rows` takes a Reading and yields the labelled rows."""
+    features = settings.features
+    reading = labelled.reading_for(settings, features, bool(settings.input.text), grading)
+    numeric = [tables.parsed(name) for name in features.numeric]
+    inputs = ["text", *numeric, *map(tables.carried, features.categorical)]
+    keys, grades, numbers, text_bytes = [np.empty(0, np.uint64)], [np.empty(0)], [], 0
+    for articles, batch_grades in labelled.graded(rows(reading), reading, grading):
+        store.append(articles.select(inputs))
+        keys.append(strings.keys_of_hashes(articles["content_hash"]))
+        grades.append(batch_grades)
+        numbers.append(articles.select(numeric))
+        text_bytes += articles["text"].nbytes
+    all_keys, all_grades = np.concatenate(keys), np.concatenate(grades)
+    _check_enough(all_keys, all_grades, grading)
+    weights = calibration.at_live_shares(
+        all_grades, np.ones(len(all_grades)), settings.training.live_shares
+    )
+    counts = {name: int((all_grades == grade).sum()) for name, grade in GRADES.items()}
+    return Labelled(
+        store,
+        Labels(all_keys, all_grades, weights),
+        pa.concat_tables(numbers),
+        text_bytes,
+        {"labels": counts, "skipped": dict(grading.skipped)},
+    )
+
+
+def _check_enough(keys: Any, grades: Floats, grading: Grading) -> None:
+    counts = {name: len(np.unique(keys[grades == grade])) for name, grade in GRADES.items()}
+    if min(counts["good"], counts["bad"]) < LEAST_LABELS:
+        found = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        raise InputError(
+            f"Too few labels in column '{grading.column}': {found}, counting identical articles "
+            f"once. Training needs at least {LEAST_LABELS} good and {LEAST_LABELS} bad, and does "
+            "well from a few hundred of each."
+        )
+
+
+def features(settings: Settings, data: Labelled, store: Store) -> Examples:
+    layout, count = Layout.fit(settings.features, data.numbers), len(data.articles)
+    has_text = bool(settings.input.text)
+    subwords = has_text and examples.wants_subwords(data.text_bytes, len(data.labels.keys))
+    with track("Building features") as report:
+
+        def encode(index: int) -> Any:
+            report(index / count)
+            return examples.encode(data.articles[index], layout, subwords)
+
+        return examples.gather(in_threads(encode, range(count)), store, layout, has_text, subwords)
+
+
+def fit(settings: Settings, data: Labelled, encoded: Examples, now: datetime) -> Model:
+    labels = data.labels
+    with track("Training") as report:
+        trained = training.train(encoded, labels, settings.training, report)
+    head = trained.head
+    weights = (head.text_weights, head.column_weights, head.length_weights + head.bias)
+    fingerprint = xxhash.xxh3_64(b"".join(part.tobytes() for part in weights)).hexdigest()[:8]
+    card = {"model_id": fingerprint, "fingerprint": fingerprint, "trained_at": now} | data.counts
+    card |= {
+        "text_columns": settings.input.text,
+        "live_shares": settings.training.live_shares.model_dump(exclude_none=True),
+        "training": trained.record,
+    }
+    table = pa.table([labels.keys, labels.grades, labels.weights, trained.scores], schema=LABELS)
+    model = Model(head, card, table)
+    try:
+        thresholds = thresholds_on(model, settings.routing, model.validation()[0])
+    except InputError:  # a goal out of reach stops scoring, and should not lose the model
+        thresholds = thresholds_on(model, Routing(), model.validation()[0])
+    figures = metrics.figures(*model.validation(), thresholds.low, thresholds.high)
+    return replace(model, card=card | {"validation": figures})
+
+
+def thresholds_on(model: Model, routing: Routing, scores: Floats) -> Thresholds:
+    """The thresholds that a run of just these scores would use."""
+    return goals.ends(routing, model).settle([scores], len(scores))
+
+
+@dataclass(frozen=True)
+class Stages:
+    """A flow passes its tasks in place of these."""
+
+    ingest: Callable[..., Labelled] = ingest
+    features: Callable[..., Examples] = features
+    fit: Callable[..., Model] = fit
+
+
+DIRECT = Stages()
+
+
+def from_files(
+    site: Site, found: Sequence[Source], grading: Grading, stages: Stages = DIRECT
+) -> Model:
+    """Train a model, without saving it."""
+    settings = site.settings
+    with site.workspace.scratch() as scratch:
+        texts = Spool(scratch / "articles")
+        data = stages.ingest(settings, lambda r: labelled.rows_of(found, r), grading, texts)
+        encoded = stages.features(settings, data, Spool(scratch / "features"))
+        model = stages.fit(settings, data, encoded, site.workspace.clock())
+    origin = {"files": [one.record() for one in found], "settings": settings_digest(settings)}
+    return replace(model, card=model.card | origin)
+
+
+def settings_digest(settings: Settings) -> str:
+    """Changes when a setting that shapes the model does."""
+    shaping = {"input": {"text", "label"}, "labels": True, "features": True, "training": True}
+    return xxhash.xxh3_64_hexdigest(settings.model_dump_json(include=shaping).encode())  # type: ignore[arg-type]
+
+
+def train(site: Site, found: Sequence[Source], stages: Stages = DIRECT) -> dict[str, Any]:
+    """Train, save and make live. Returns the card."""
+    model = from_files(site, found, labelled.by_label(site.settings), stages)
+    model = models.add(site.workspace, model)
+    return model.card | {"path": site.workspace / "models" / model.id}
+
+
+def find(site: Site, places: Sequence[str]) -> list[Source]:
+    if not places:
+        raise InputError("Name a file of labelled articles.")
+    return sources.find(places, site.workspace.root)

@@ -1,0 +1,95 @@
+"""Writing files so that a crash leaves the old state or the new one."""
+
+import json
+import os
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from triage.errors import InputError
+
+# Values that hardly repeat. Trying a dictionary on them only costs time.
+_DISTINCT = frozenset(
+    {"article_id", "content_hash", "score", "priority", "draw", "text", "row", "sequence"}
+)
+
+
+def sync(path: Path) -> None:
+    if path.is_dir() and os.name == "nt":
+        return
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def commit(built: Path, target: Path) -> None:
+    """Put a finished file or folder in its place with one rename, all of it synced to disk."""
+    for path in (*built.rglob("*"), built) if built.is_dir() else (built,):
+        sync(path)
+    new_folders = [folder for folder in target.parents if not folder.exists()]
+    target.parent.mkdir(parents=True, exist_ok=True)
+    built.replace(target)
+    for folder in (target.parent, *(folder.parent for folder in new_folders)):
+        sync(folder)
+
+
+@contextmanager
+def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
+    """Yields a path to write, in `scratch` or beside `target`, whose place it then takes."""
+    draft = (scratch or target.parent) / f".{uuid.uuid4().hex}.draft"
+    try:
+        yield draft
+        commit(draft, target)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def write_table(table: pa.Table, path: Path) -> None:
+    # Without Arrow's own schema in the file, dictionary columns read back as plain strings.
+    names = table.column_names
+    pq.write_table(
+        table,
+        path,
+        store_schema=False,
+        use_dictionary=[name for name in names if name not in _DISTINCT],
+        column_encoding={n: "DELTA_BINARY_PACKED" for n in ("row", "sequence") if n in names}
+        or None,
+        write_statistics=[name for name in names if name not in ("text", "content_hash")],
+    )
+
+
+def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
+    with pq.ParquetFile(path) as file:
+        return file.read(columns, use_threads=False)
+
+
+def to_json(value: Any) -> str:
+    def plain(other: Any) -> Any:
+        return other.isoformat() if isinstance(other, datetime) else str(other)
+
+    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False, default=plain) + "\n"
+
+
+def write_json(value: Any, path: Path) -> None:
+    path.write_text(to_json(value), "utf-8")
+
+
+def read_json(path: Path) -> dict[str, Any]:
+    """Keys that end in `_at` are times."""
+
+    def with_times(one: dict[str, Any]) -> dict[str, Any]:
+        times = {k: v for k, v in one.items() if k.endswith("_at") and isinstance(v, str)}
+        return one | {key: datetime.fromisoformat(value) for key, value in times.items()}
+
+    try:
+        return dict(json.loads(path.read_bytes(), object_hook=with_times))
+    except (ValueError, TypeError, FileNotFoundError) as error:
+        raise InputError(f"{path} is damaged or missing ({error}). Restore it.") from None

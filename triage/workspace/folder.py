@@ -1,0 +1,105 @@
+"""The workspace folder: its format, its locks and its scratch space."""
+
+import shutil
+import uuid
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+
+from triage.errors import InputError
+from triage.progress import log
+from triage.workspace import files
+
+FORMAT = 1
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+def check_format(found: Any, what: Path) -> None:
+    if found != FORMAT:
+        raise InputError(
+            f"{what} has format {found}, and this release reads format {FORMAT}. "
+            "If it comes from a newer release, upgrade content-triage."
+        )
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Nothing is created until something is written."""
+
+    root: Path
+    clock: Callable[[], datetime] = now
+
+    def __post_init__(self) -> None:
+        if self.root.is_file():
+            raise InputError(f"The workspace {self.root} is a file. It must be a folder.")
+        if (self / "format.json").exists():
+            check_format(files.read_json(self / "format.json").get("format"), self.root)
+
+    def __truediv__(self, part: str) -> Path:
+        return self.root / part
+
+    def names(self, folder: str) -> list[str]:
+        """What a folder holds, in order."""
+        entries = (self / folder).iterdir() if (self / folder).is_dir() else ()
+        return sorted(entry.name for entry in entries if entry.name[0].isdigit())
+
+    @contextmanager
+    def lock(self, job: str) -> Iterator[None]:
+        """Wait for any other command that does `job`. A lock dies with its process."""
+        (self / "locks").mkdir(parents=True, exist_ok=True)
+        lock = FileLock(self / "locks" / f"{job}.lock", thread_local=False)
+        try:
+            lock.acquire(timeout=2)
+        except Timeout:
+            log.info("Waiting for another command that is %s in %s.", job, self.root)
+            lock.acquire()
+        try:
+            yield
+        finally:
+            lock.release()
+
+    @contextmanager
+    def scratch(self) -> Iterator[Path]:
+        """A folder to build in, on the same file system as what it will be renamed to."""
+        folder = self / "staging" / uuid.uuid4().hex
+        owner = FileLock(folder / "owner.lock", thread_local=False)
+        with self.lock("staging"):
+            self._sweep()
+            folder.mkdir(parents=True)
+            owner.acquire()
+        try:
+            if not (self / "format.json").exists():
+                with files.replacing(self / "format.json", folder) as draft:
+                    files.write_json({"format": FORMAT}, draft)
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)
+            owner.release()
+
+    @contextmanager
+    def replacing(self, path: str) -> Iterator[Path]:
+        with self.scratch() as scratch, files.replacing(self / path, scratch) as draft:
+            yield draft
+
+    def clear_leftovers(self) -> None:
+        """Remove what killed commands were building."""
+        if any((self / "staging").glob("*")):
+            with suppress(PermissionError), self.lock("staging"):
+                self._sweep()
+
+    def _sweep(self) -> None:
+        for folder in (self / "staging").glob("*"):
+            with suppress(Timeout, OSError), FileLock(folder / "owner.lock", timeout=0):
+                shutil.rmtree(folder, ignore_errors=True)
+
+
+def next_number(names: list[str]) -> int:
+    return max((int(name.partition("-")[0].partition(".")[0]) for name in names), default=0) + 1
