@@ -1,0 +1,109 @@
+"""The user's Prefect server, or else one of our own on loopback.
+
+Ours runs as this module, and stops when its standard input closes. That happens however the
+command that started it ends; Prefect's own temporary server survives a `kill -9`.
+"""
+
+import os
+import signal
+import socket
+import subprocess
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+import httpx
+from prefect.client.orchestration import get_client
+from prefect.events.worker import EventsWorker
+from prefect.logging.handlers import APILogWorker
+from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+
+from triage.errors import TransientError
+from triage.progress import log
+
+HOST = "127.0.0.1"
+START_SECONDS, STOP_SECONDS = 180, 10
+
+
+def users_url() -> str | None:
+    return get_current_settings().api.url
+
+
+def _check_reachable(url: str) -> None:
+    with get_client(sync_client=True) as client:
+        if client.api_healthcheck():
+            shown = httpx.URL(url).copy_with(userinfo=b"")
+            raise TransientError(
+                f"The Prefect server at {shown} does not answer. Start it, or unset "
+                "PREFECT_API_URL to run without one."
+            )
+
+
+def _free_port() -> int:
+    with socket.create_server((HOST, 0)) as probe:
+        return probe.getsockname()[1]
+
+
+def _came_up(process: subprocess.Popen[bytes], url: str) -> bool:
+    deadline = time.monotonic() + START_SECONDS
+    with httpx.Client(trust_env=False) as client:
+        while process.poll() is None and time.monotonic() < deadline:
+            with suppress(httpx.TransportError):
+                if client.get(f"{url}/health").is_success:
+                    return True
+            time.sleep(0.1)
+    return False
+
+
+@contextmanager
+def connected(*, lasting: bool = False) -> Iterator[str]:
+    """Yields the API's URL. A `lasting` server also has the UI, schedules and automations."""
+    if url := users_url():
+        _check_reachable(url)
+        yield url
+        return
+    port = _free_port()
+    url = f"http://{HOST}:{port}/api"
+    log.info("Starting a Prefect server for this command, since PREFECT_API_URL is not set.")
+    environment = os.environ | {"PREFECT_UI_API_URL": url, "PREFECT_API_URL": url}
+    if not lasting:
+        environment |= {"PREFECT_UI_ENABLED": "false", "PREFECT_SERVER_UI_ENABLED": "false"}
+    command = [sys.executable, "-P", "-m", "triage.flows.server", str(port), str(int(lasting))]
+    with tempfile.TemporaryFile() as output:
+        pipes = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output}
+        # In a session of its own, Ctrl-C does not reach it before the flow's state is saved.
+        with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as server:  # type: ignore[call-overload]
+            if not _came_up(server, url):
+                output.seek(0)
+                last = output.read().decode(errors="replace").strip().splitlines()[-3:]
+                raise TransientError(f"The Prefect server did not start. {' '.join(last)}")
+            with temporary_settings({PREFECT_API_URL: url}):
+                try:
+                    yield url
+                finally:
+                    APILogWorker.drain_all(timeout=STOP_SECONDS)
+                    EventsWorker.drain_all(timeout=STOP_SECONDS)
+
+
+def _stop_with_parent() -> None:
+    while os.read(0, 1):
+        pass
+    signal.raise_signal(signal.SIGTERM)
+    time.sleep(STOP_SECONDS)
+    os._exit(1)
+
+
+def _serve(port: int, lasting: bool) -> None:
+    threading.Thread(target=_stop_with_parent, daemon=True).start()
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    app = create_app(ephemeral=not lasting, final=True)
+    uvicorn.run(app, host=HOST, port=port, log_level="error", timeout_graceful_shutdown=2)
+
+
+if __name__ == "__main__":
+    _serve(int(sys.argv[1]), sys.argv[2] == "1")

@@ -1,0 +1,65 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from tests.flows.conftest import eventually, free_port
+
+pytestmark = pytest.mark.xdist_group("prefect")
+
+
+def test_the_demo_needs_no_server_and_fills_all_three_routes(bare):
+    result = bare.process("demo", "--json", env={"PREFECT_HOME": str(bare.folder / "home")})
+    assert result.status == 0, result.err
+    assert min(result.data[route] for route in ("confirm_good", "confirm_bad", "pass")) > 500
+    assert Path(result.data["path"]).is_relative_to(bare.folder / "triage-demo")
+    assert "generated" in Path("triage-demo/triage.toml").read_text("utf-8")
+
+
+def test_a_run_shows_its_tasks_on_the_users_server_and_repeats_nothing(site, server):
+    first = site.process("run", "--json", env=server.environment)
+    assert first.status == 0, first.err
+    assert first.data["scored"] == 400
+    assert first.data["trained"]["model_id"] == first.data["model_id"]
+
+    def tasks():
+        found = server.post("/task_runs/filter").json()
+        return {
+            task["name"].rpartition("-")[0] for task in found if task["state_type"] == "COMPLETED"
+        }
+
+    eventually(lambda: tasks() >= {"ingest", "features", "train", "score", "route", "publish"})
+    second = site.process("run", "--json", env=server.environment).data
+    assert (second["trained"], second["run_id"]) == (None, None)
+
+
+def test_a_mistake_inside_the_flow_prints_no_traceback(site, server):
+    result = site.process("run", "--set", "input.label=nope", env=server.environment)
+    assert result.status == 2
+    assert "no column 'nope'" in result.err
+    assert "Traceback" not in result.err
+
+
+def test_a_server_that_is_down_is_named(site):
+    url = f"http://127.0.0.1:{free_port()}/api"
+    result = site.process(
+        "run", env={"PREFECT_API_URL": url, "PREFECT_HOME": str(site.folder / "h")}
+    )
+    assert result.status == 1
+    assert f"{url} does not answer" in result.err
+
+
+@pytest.mark.parametrize(
+    ("profile", "expected"),
+    [("", "1 false"), ("PREFECT_SERVER_ANALYTICS_ENABLED = true", "None None")],
+)
+def test_analytics_are_off_unless_a_profile_turns_them_on(tmp_path, profile, expected):
+    (tmp_path / "profiles.toml").write_text(f'active = "mine"\n[profiles.mine]\n{profile}\n')
+    names = ("DO_NOT_TRACK", "PREFECT_SERVER_ANALYTICS_ENABLED")
+    environment = {name: value for name, value in os.environ.items() if name not in names}
+    code = f"import os, triage.flows; print(*map(os.environ.get, {names}))"
+    environment["PREFECT_HOME"] = str(tmp_path)
+    shown = subprocess.check_output([sys.executable, "-c", code], env=environment, cwd=tmp_path)
+    assert shown.decode().strip() == expected

@@ -1,0 +1,161 @@
+"""The Python API. docs/python.md shows it at work."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from triage import settings as settings_file
+from triage import tables
+from triage.compiled import Floats
+from triage.errors import InputError
+from triage.features import text as text_features
+from triage.ingest import articles, frames, limits, reader, rows
+from triage.model import model as stored
+from triage.model.head import sigmoid
+from triage.parallel import in_threads
+from triage.routing import routes
+from triage.settings import Input, Settings
+from triage.steps import evaluate, labelled
+from triage.steps import train as training
+from triage.steps.panel import Panel
+from triage.steps.site import Site
+from triage.workspace import files, modelfiles, models, runs
+from triage.workspace.folder import now
+
+Place = str | PathLike[str]
+# The path of a settings file, or its content as a dictionary. None means the defaults.
+Config = Place | Mapping[str, Any] | None
+FEW_TEXTS = 16  # up to which scoring them one by one is quicker than building a table
+
+
+def _settings(config: Config) -> Settings:
+    if config is None or isinstance(config, Mapping):
+        return settings_file.parse(Settings, config or {})
+    return settings_file.load(Path(config))
+
+
+def _site(settings: Settings, workspace: Place | None) -> Site:
+    chosen = {} if workspace is None else {"workspace": str(workspace)}
+    return Site.open(settings.model_copy(update=chosen))
+
+
+class Model:
+    """A trained model, with the settings that say how to read and route articles."""
+
+    def __init__(self, panel: Panel, settings: Settings) -> None:
+        self._panel, self._settings = panel, settings
+
+    @property
+    def id(self) -> str:
+        return self._panel.main.id
+
+    @property
+    def card(self) -> dict[str, Any]:
+        """What the model was trained on, what was chosen, and its validation figures."""
+        return self._panel.main.card
+
+    def score(self, articles: pd.DataFrame | Iterable[str]) -> Floats:
+        """A score from 0 (bad) to 1 (good) for each article, or NaN if it would be rejected."""
+        if isinstance(articles, pd.DataFrame):
+            return self._judge(articles, self._for_scores(self._settings.input))["score"].to_numpy()
+        texts = [articles] if isinstance(articles, str) else list(articles)
+        plain = not self._panel.main.head.layout.terms
+        if plain and len(texts) <= FEW_TEXTS and all(type(text) is str for text in texts):
+            return np.array([self._score_one(text) for text in texts], float)
+        frame = pd.DataFrame({"text": pd.Series(texts, dtype=object)})
+        return self._judge(frame, self._for_scores(Input()))["score"].to_numpy()
+
+    def _score_one(self, text: str) -> float:
+        buffers = text_features.of_one(text)
+        if not text or text.isspace() or len(buffers[0]) > limits.ARTICLE_BYTES:
+            return np.nan
+        return sigmoid(self._panel.scorer.text_logits(buffers))[0, 0]
+
+    def _for_scores(self, options: Input) -> articles.Reading:
+        bare = options.model_copy(update={"id": rows.NO_COLUMN, "updated": None, "keep": ()})
+        return self._panel.reading(Settings(input=bare))
+
+    def _judge(self, frame: pd.DataFrame, reading: articles.Reading) -> pd.DataFrame:
+        def judge(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
+            usable, rejects = articles.convert(batch, reading)
+            known = {name: usable[name] for name in ("row", "article_id")}
+            return pa.table(known | self._panel.judge(usable)), rejects
+
+        parts = list(in_threads(judge, reader.batched(frames.read(frame, reading.wanted))))
+        names = ["article_id", "score", "category", "category_scores", "reason"]
+        empty = pa.schema([*tables.SCORES, tables.REJECTED.field("reason")]).empty_table()
+        judged = [table for part in parts for table in part]
+        table = pa.concat_tables([empty, *judged], promote_options="default").sort_by("row")
+        return table.select(names).to_pandas(maps_as_pydicts="strict").set_axis(frame.index)
+
+    def route(self, articles: pd.DataFrame) -> pd.DataFrame:
+        """Each article's id, score, categories and route, under the frame's own index.
+        A row that cannot be scored has the route `rejected`, and a `reason`."""
+        judged = self._judge(articles, self._panel.reading(self._settings))
+        scores = judged["score"].to_numpy()
+        usable = ~np.isnan(scores)
+        thresholds = training.thresholds_on(
+            self._panel.main, self._settings.routing, scores[usable]
+        )
+        names = routes.names(thresholds.codes(scores)).to_numpy(zero_copy_only=False)
+        judged.insert(2, "route", np.where(usable, names, "rejected"))
+        return judged
+
+    def evaluate(self, labelled: pd.DataFrame) -> dict[str, Any]:
+        """The figures of `triage evaluate`, on the rows that the model never saw."""
+        main = self._panel.main
+        return evaluate.evaluate(self._settings, main, lambda r: frames.read(labelled, r.wanted))
+
+    def save(self, workspace: Place | None = None) -> str:
+        """Add the model to a workspace and make it the live one. Returns its id there."""
+        return models.add(_site(self._settings, workspace).workspace, self._panel.main).id
+
+
+def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> stored.Model:
+    data = training.ingest(settings, lambda r: frames.read(frame, r.wanted), grading, [])
+    model = training.fit(settings, data, training.features(settings, data, []), now())
+    return replace(model, card=model.card | {"files": [], "settings": None})
+
+
+def train(labelled_articles: pd.DataFrame, settings: Config = None) -> Model:
+    """Train and calibrate a model in memory. Nothing is written until `Model.save`."""
+    chosen = _settings(settings)
+    return Model(Panel(_fit(labelled_articles, chosen, labelled.by_label(chosen))), chosen)
+
+
+def load_model(path: Place | None = None, settings: Config = None) -> Model:
+    """The live model of the workspace at `path`, or the model whose folder `path` is."""
+    chosen = _settings(settings)
+    if path is not None and Path(path, modelfiles.CARD).exists():
+        main = modelfiles.read(Path(path).resolve())
+    else:
+        main = models.live(_site(chosen, path).workspace)
+    if "text" not in chosen.input.model_fields_set:
+        trained_on = chosen.input.model_copy(update={"text": tuple(main.card["text_columns"])})
+        chosen = chosen.model_copy(update={"input": trained_on})
+    return Model(Panel(main), chosen)
+
+
+def read_table(
+    name: str, workspace: Place = "workspace", run_id: str | None = None
+) -> pd.DataFrame:
+    """One of the runs' tables, from all runs or from one. A queue comes with its head first."""
+    folder = _site(Settings(), workspace).workspace
+    table = f"queues/{name}" if name in tables.QUEUES else name
+    if table not in tables.RUN_TABLES:
+        known = ", ".join(known.removeprefix("queues/") for known in tables.RUN_TABLES)
+        raise InputError(f"There is no table '{name}'. There are: {known}.")
+    if not folder.root.is_dir():
+        raise InputError(f"There is no workspace at {folder.root}.")
+    paths = runs.table_files(folder, table, [run_id] if run_id else runs.ids(folder))
+    parts = [tables.RUN_TABLES[table].empty_table(), *map(files.read_table, paths)]
+    result = pa.concat_tables(parts, promote_options="default")
+    if "priority" in result.column_names:
+        result = result.sort_by([("priority", "descending"), ("article_id", "ascending")])
+    return result.to_pandas(maps_as_pydicts="strict")

@@ -1,0 +1,153 @@
+"""What all commands share: their options, their output and their exit status."""
+
+import functools
+import inspect
+import logging
+import os
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from triage import progress
+from triage.errors import InputError, TransientError
+
+if TYPE_CHECKING:
+    from triage.settings import Settings
+    from triage.steps.site import Site
+
+
+@dataclass(frozen=True)
+class Options:
+    config: Path | None
+    overrides: list[str]
+
+    def settings(self) -> "Settings":
+        from triage import settings
+
+        return settings.load(self.config, self.overrides)
+
+    def site(self) -> "Site":
+        from triage.steps.site import Site
+
+        return Site.open(self.settings())
+
+
+@dataclass(frozen=True)
+class Outcome:
+    data: dict[str, Any]
+    text: str
+    status: int = 0
+
+
+def _option(name: str, kind: Any, default: Any, option: Any) -> inspect.Parameter:
+    keyword = inspect.Parameter.KEYWORD_ONLY
+    return inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
+
+
+_SET = "Override a setting, such as routing.low=0.05. May be repeated."
+SHARED = [
+    _option("config", Path | None, None, typer.Option(help="Settings file [./triage.toml].")),
+    _option("sets", list[str] | None, None, typer.Option("--set", metavar="KEY=VALUE", help=_SET)),
+    _option("as_json", bool, False, typer.Option("--json", help="Print one JSON object.")),
+]
+
+
+def group(text: str) -> typer.Typer:
+    return typer.Typer(
+        help=text,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+
+
+class _Stderr(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        # sys.stderr is looked up each time, because a progress bar replaces it.
+        print(printable(self.format(record)), file=sys.stderr)
+
+
+def printable(text: str) -> str:
+    """Users' text must not steer the terminal."""
+    return "".join(c if c in "\n\t" or c >= "\xa0" or " " <= c < "\x7f" else "\ufffd" for c in text)
+
+
+@contextmanager
+def _bar(title: str) -> Iterator[progress.Report]:
+    from rich.console import Console
+    from rich.progress import Progress
+
+    with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bar:
+        task = bar.add_task(title, total=1)
+        yield lambda share: bar.update(task, completed=share)
+
+
+def _show_progress() -> None:
+    handler = _Stderr()
+    if sys.stderr.isatty():
+        progress.display.set(_bar)
+    else:
+        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%F %T"))
+    progress.log.handlers, progress.log.propagate = [handler], False
+    progress.log.setLevel(logging.INFO)
+
+
+def quieten_prefect() -> None:
+    """Call before importing Prefect. Its log still reaches its server, but the terminal shows only
+    ours: Prefect prints a traceback for every error, the user's mistakes included."""
+    os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
+
+
+def _attempt(work: Callable[[], Outcome]) -> Outcome:
+    try:
+        return work()
+    except InputError as error:
+        message, status = str(error), 2
+    except TransientError as error:
+        message, status = str(error), 1
+    except OSError as error:
+        cause = os.strerror(error.errno) if error.errno else str(error)
+        message = f"{cause}: {error.filename}." if error.filename else f"{cause}."
+        wrong_path = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
+        status = 2 if isinstance(error, wrong_path) else 1
+    except MemoryError:
+        message, status = "Out of memory.", 1
+    except KeyboardInterrupt:
+        message, status = "Interrupted. Nothing was left half done.", 1
+    print(f"Error: {printable(message)}", file=sys.stderr)
+    return Outcome({"error": message}, "", status)
+
+
+def command(
+    app: typer.Typer, *examples: str, name: str | None = None
+) -> Callable[[Callable[..., Outcome]], Callable[..., Outcome]]:
+    """Register a function that takes Options first and returns an Outcome."""
+
+    def register(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
+        @functools.wraps(function)
+        def run(config: Path | None, sets: list[str] | None, as_json: bool, **own: Any) -> None:
+            _show_progress()
+            outcome = _attempt(lambda: function(Options(config, sets or []), **own))
+            if as_json:
+                from triage.workspace.files import to_json
+
+                sys.stdout.write(to_json(outcome.data))
+            elif outcome.text:
+                print(printable(outcome.text))
+            raise typer.Exit(outcome.status)
+
+        parameters = [*list(inspect.signature(function).parameters.values())[1:], *SHARED]
+        run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+        run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
+        epilog = "\b\nExamples:\n" + "\n".join(f"  triage {example}" for example in examples)
+        app.command(name or function.__name__, epilog=epilog)(run)
+        return function
+
+    return register

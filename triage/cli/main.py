@@ -1,0 +1,28 @@
+"""The `triage` program."""
+
+import os
+import sys
+
+from triage.cli import frame, pipeline
+
+app = frame.group(
+    "Scores articles from 0 (bad) to 1 (good) and queues both ends for human review.\n\n"
+    "Start with `triage demo`, or with `triage init YOUR_LABELLED_FILE`."
+)
+app.add_typer(pipeline.app)
+
+
+def _shared_options_last(arguments: list[str]) -> list[str]:
+    """`triage --json score x` means `triage score x --json`."""
+    first = 0
+    while first < len(arguments) and arguments[first].startswith(("--json", "--config", "--set")):
+        first += 2 if arguments[first] in ("--config", "--set") else 1
+    return arguments[first:] + arguments[:first]
+
+
+def main() -> None:
+    # We run a thread a core ourselves, and BLAS's own would only spin beside them.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    app(_shared_options_last(sys.argv[1:]), prog_name="triage")
