@@ -1,0 +1,99 @@
+"""Times `triage score` or `triage train` and each peer, as whole processes, in turn.
+
+    python benchmarks/speed.py score LABELLED.parquet ARTICLES.parquet [--peer NAME=COMMAND]...
+    python benchmarks/speed.py train LABELLED.parquet [--peer NAME=COMMAND]...
+
+The files have `id` and `text`, and LABELLED a `label` of good, ordinary or bad. A peer is any
+shell command that does the same job. `--forms` also times a run that queues nine articles in ten,
+and the same articles as CSV, as JSON Lines, as one row group and as 5,000 files.
+"""
+
+import argparse
+import json
+import shutil
+import sys
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from pathlib import Path
+
+import duckdb
+import pyarrow.parquet as pq
+from harness import TRIAGE, timed, triage
+
+FEW = ["--set=routing.low={count=2000}", "--set=routing.high={count=2000}"]
+MOST = ["--set=routing.low={share=0.45}", "--set=routing.high={share=0.45}"]
+DECODE = """import sys, pyarrow.parquet as pq, os, concurrent.futures as f
+def read(group):
+    for _ in pq.ParquetFile(sys.argv[1]).iter_batches(2000, [group], ["id", "text"], False): pass
+groups = range(pq.ParquetFile(sys.argv[1]).num_row_groups)
+list(f.ThreadPoolExecutor(len(os.sched_getaffinity(0))).map(read, groups))"""
+
+
+def write_form(form: str, articles: Path, folder: Path) -> Path:
+    if form in ("csv", "jsonl"):
+        target = folder / f"articles.{form}"
+        kind = "csv" if form == "csv" else "json"
+        duckdb.execute(
+            f"COPY (FROM read_parquet(?)) TO '{target}' (FORMAT {kind})", [str(articles)]
+        )
+        return target
+    target, file = folder / "parts", pq.ParquetFile(articles)
+    target.mkdir()
+    if form == "one row group":
+        pq.write_table(file.read(), target / "all.parquet", row_group_size=file.metadata.num_rows)
+    else:
+        for number, batch in enumerate(file.iter_batches(file.metadata.num_rows // 5000)):
+            with pq.ParquetWriter(target / f"{number:05}.parquet", batch.schema) as writer:
+                writer.write_batch(batch)
+    return target
+
+
+def time_scoring(args: argparse.Namespace, folder: Path) -> float:
+    workspace = f"--set=workspace={folder / 'workspace'}"
+    triage("train", args.labelled, workspace)
+    triage("score", args.labelled, workspace)  # compiles what training did not
+
+    def score(title: str, articles: Path, routing: list[str]) -> float:
+        command = (*TRIAGE, "score", articles, "--again", "--json", workspace, *routing)
+        timing = timed(*command, runs=args.runs)
+        run = json.loads(timing.output)
+        queued = run["confirm_good"] + run["confirm_bad"]
+        print(f"{title:22}{timing}  {run['scored']:,} scored, {queued:,} queued", flush=True)
+        shutil.rmtree(folder / "workspace/runs")
+        return timing.seconds
+
+    seconds = score("triage", args.articles, FEW)
+    print(
+        f"{'decoding alone':22}{timed(sys.executable, '-c', DECODE, args.articles, runs=args.runs)}"
+    )
+    if args.forms:
+        score("nine in ten queued", args.articles, MOST)
+        for form in ("csv", "jsonl", "one row group", "5,000 files"):
+            with tempfile.TemporaryDirectory() as inner, ProcessPoolExecutor(1) as apart:
+                # Written by another process: a child's peak memory starts at its parent's.
+                score(
+                    form, apart.submit(write_form, form, args.articles, Path(inner)).result(), FEW
+                )
+    return seconds
+
+
+def time_training(args: argparse.Namespace, folder: Path) -> float:
+    timing = timed(*TRIAGE, "train", args.labelled, f"--set=workspace={folder}", runs=args.runs)
+    print(f"{'triage':22}{timing}", flush=True)
+    return timing.seconds
+
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("job", choices=["score", "train"])
+    parser.add_argument("labelled", type=Path)
+    parser.add_argument("articles", type=Path, nargs="?")
+    parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
+    parser.add_argument("--forms", action="store_true")
+    parser.add_argument("--runs", type=int, default=3, help="of each command; the median counts")
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        ours = (time_scoring if args.job == "score" else time_training)(args, Path(scratch))
+    for name, command in (peer.split("=", 1) for peer in args.peer):
+        theirs = timed("sh", "-c", command, runs=args.runs)
+        print(f"{name:22}{theirs}  {theirs.seconds / ours:.2f} times ours", flush=True)
