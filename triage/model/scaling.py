@@ -11,7 +11,9 @@ from triage.model import kernels
 from triage.model.examples import FIRST_COLUMN, INTERCEPT, Examples
 
 LEAST_ROWS = 2  # a text feature seen in fewer is left out
-FLOOR = 0.2
+IMAGINED_ROWS = 6  # that each feature is taken to have been seen in besides
+USUAL_IDF = 5
+FLOOR = 0.1
 SUBWORD_SCALE = 0.55
 LENGTH_SCALE = 0.15
 COLUMN_SCALE = 0.4
@@ -31,7 +33,8 @@ class Scaling:
 
 
 def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
-    """Scale a text feature by the size of its naive Bayes log-count ratio."""
+    """Scale a text feature by the size of its naive Bayes log-count ratio, and by the root of
+    its inverse document frequency."""
     counts = np.zeros((len(examples.buckets), 4), np.float32)
     for rows in examples.chunks():
         kernels.count(rows, grades, repeats, counts)
@@ -39,15 +42,16 @@ def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
     seen = counts[:, 0] + counts[:, 1]
     known = np.flatnonzero(seen[:plain] >= LEAST_ROWS)
     good, bad = counts[known, 0], counts[known, 1]
-    # The two imagined rows are split as the real ones are. Split evenly, they would make every
-    # rare word look like the rarer class.
+    # The imagined rows are split as the real ones are. Split evenly, they would make every rare
+    # word look like the rarer class.
     share = (good.sum(dtype=float) + 1) / (seen[known].sum(dtype=float) + 2)
-    ratios = np.log((good / share + 2) / (bad / (1 - share) + 2))
+    ratios = np.log((good / share + IMAGINED_ROWS) / (bad / (1 - share) + IMAGINED_ROWS))
+    row_count = max(np.count_nonzero(repeats), 1)
+    rarity = np.sqrt((np.log((row_count + 1) / (seen[known] + 1)) + 1) / USUAL_IDF)
+    kinds = np.where(buckets[known] < TOKEN_BUCKETS, 1, SUBWORD_SCALE)
     scales = np.zeros(len(buckets), np.float32)
-    scales[known] = (abs(ratios) + FLOOR) * np.where(
-        buckets[known] < TOKEN_BUCKETS, 1, SUBWORD_SCALE
-    )
+    scales[known] = (abs(ratios) + FLOOR) * rarity * kinds
     others = np.where(buckets[plain:] < FIRST_COLUMN, LENGTH_SCALE, COLUMN_SCALE)
     scales[plain:] = np.where(buckets[plain:] == INTERCEPT, 1, others) * (seen[plain:] > 0)
-    mean_square = (scales[known] ** 2 * seen[known]).sum(dtype=float) / max((repeats > 0).sum(), 1)
+    mean_square = (scales[known] ** 2 * seen[known]).sum(dtype=float) / row_count
     return Scaling(scales, seen, float(SOFTNESS * mean_square) or 1.0)

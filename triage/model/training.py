@@ -17,7 +17,7 @@ from triage.progress import Report
 from triage.settings import Training
 
 FOLDS = 5
-FIRST_C, C_FACTOR, MOST_C_STEPS = 4.0, 3.0, 5
+FIRST_C, C_FACTOR, MOST_C_STEPS = 3.0, 3.0, 5
 LEAST_GAIN = 0.001  # the share of the loss that a choice must save
 BALANCED = 0.4  # from this share of the rarer end on, resampling would change next to nothing
 # Sizes, in feature ids unless they say rows.
