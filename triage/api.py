@@ -14,6 +14,7 @@ from triage import settings as settings_file
 from triage import tables
 from triage.compiled import Floats
 from triage.errors import InputError
+from triage.features import markup
 from triage.features import text as text_features
 from triage.ingest import articles, frames, limits, reader, rows
 from triage.model import model as stored
@@ -75,6 +76,8 @@ class Model:
         buffers = text_features.of_one(text)
         if not text or text.isspace() or len(buffers[0]) > limits.ARTICLE_BYTES:
             return np.nan
+        if (visible := markup.visible_text(text)) is not text:
+            buffers = text_features.of_one(visible)
         return sigmoid(self._panel.scorer.text_logits(buffers))[0, 0]
 
     def _for_scores(self, options: Input) -> articles.Reading:
@@ -120,7 +123,7 @@ class Model:
 def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> stored.Model:
     data = training.ingest(settings, lambda r: frames.read(frame, r.wanted), grading, [])
     model = training.fit(settings, data, training.features(settings, data, []), now())
-    return replace(model, card=model.card | {"files": [], "settings": None})
+    return replace(model, card=model.card | {"files": [], "settings": None, "last_verdicts": 0})
 
 
 def train(labelled_articles: pd.DataFrame, settings: Config = None) -> Model:

@@ -3,7 +3,6 @@
 import difflib
 import tomllib
 from collections.abc import Mapping, Sequence
-from datetime import timedelta
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -75,20 +74,13 @@ def _nearest(name: str, section: type[Section]) -> str:
     return f"The settings here are: {', '.join(section.model_fields)}."
 
 
-class Input(Section):
-    labelled: Places = ()
-    articles: Places = ()
-    id: str = "id"
-    text: Names = ("text",)
-    label: str = "label"
-    category: str = "category"
-    keep: Names = ()
-    updated: str | None = None
+class Files(Section):
+    """How to read a file. Each is found out if it is not set."""
+
     encoding: str | None = None
     delimiter: str | None = None
     quotes: bool | None = None
     sheet: str | None = None
-    decimal: Literal[".", ","] | None = None
 
     @field_validator("encoding")
     @classmethod
@@ -105,6 +97,18 @@ class Input(Section):
         if mark is not None and (len(mark.encode()) != 1 or mark in '"\r\n'):
             raise ValueError('give one ASCII character, such as ";" or "\\t".')
         return mark
+
+
+class Input(Files):
+    labelled: Places = ()
+    articles: Places = ()
+    id: str = "id"
+    text: Names = ("text",)
+    label: str = "label"
+    category: str = "category"
+    keep: Names = ()
+    updated: str | None = None
+    decimal: Literal[".", ","] | None = None
 
 
 class Labels(Section):
@@ -214,10 +218,10 @@ class Review(Section):
     capacity: int = Field(default=3000, ge=1)
     audit_share: Share = 0.1
     expire_days: float = Field(default=14, gt=0, le=36500)
-
-    @property
-    def expiry(self) -> timedelta:
-        return timedelta(days=self.expire_days)
+    return_days: float = Field(default=3, gt=0, le=36500)
+    good_share: Share = 0.5
+    reviewers: Names = ()
+    overlap: float = Field(default=0.05, ge=0, le=0.5)
 
 
 class Schedule(Section):

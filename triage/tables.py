@@ -6,7 +6,7 @@ import pyarrow as pa
 
 CONFIRM_GOOD, CONFIRM_BAD, PASS = ROUTES = ("confirm_good", "confirm_bad", "pass")
 QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
-AUDIT = "audit"
+AUDIT, HELD = "audit", "held"
 
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", "UTC")
@@ -70,6 +70,7 @@ RUN_TABLES = {
     f"queues/{CONFIRM_GOOD}": QUEUE,
     f"queues/{CONFIRM_BAD}": QUEUE,
     AUDIT: SAMPLE,
+    HELD: pa.schema([*SCORES, RECEIVED]),
     "rejected": REJECTED,
 }
 
@@ -98,11 +99,62 @@ SUMMARY = pa.schema(
         ("files", pa.list_(pa.struct(dict.fromkeys(["path", "stamp", "digest"], TEXT)))),
         ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
         ("histogram", pa.list_(COUNT)),
+        (HELD, COUNT),
     ]
 )
 
-_EXPORTED = ("review_id", "queue", "reasons", "verdict", "reviewer")
-_TAKEN = frozenset({*QUEUE.names, *SAMPLE.names, *_EXPORTED})
+REVIEW_ID = column("review_id", TEXT, "One article, handed to one reviewer once")
+HANDED_FROM = column("queue", TEXT, "`confirm_good`, `confirm_bad` or `audit`")
+BATCH = pa.schema(
+    [
+        REVIEW_ID,
+        column("batch_id", COUNT, "The batch's number"),
+        column("exported_at", TIME, "When it was handed out"),
+        column("assigned", TEXT, "The reviewer whose file it went into, if the batch was split"),
+        ARTICLE_ID,
+        CONTENT_HASH,
+        column("queue", TEXT, "A queue, `audit`, or `override` for a text filed by an override"),
+        SCORES.field("route"),
+        SCORE,
+        RUN_ID,
+        MODEL_ID,
+        CATEGORY,
+        column("chance", NUMBER, "For an audit row, the chance that it had of being drawn"),
+        column("reasons", TEXT, "What pushed the score most"),
+        RECEIVED,
+    ]
+)
+VERDICTS = pa.schema(
+    [
+        column("sequence", COUNT, "Orders all verdicts"),
+        column("received_at", TIME, "When it was imported or given"),
+        REVIEW_ID,
+        ARTICLE_ID,
+        CONTENT_HASH,
+        HANDED_FROM,
+        column("verdict", TEXT, "`good`, `ordinary` or `bad`"),
+        column("reviewer", TEXT, "Who gave it"),
+        column("override", FLAG, "Whether it came from `triage review override`"),
+        column("reason", TEXT, "An override's reason"),
+        column("overturned", TEXT, "The verdict that stood before an override"),
+    ]
+)
+ERASED = pa.schema([column("erased_at", TIME, "When it was erased"), ARTICLE_ID, CONTENT_HASH])
+
+_TAKEN = frozenset(
+    {*QUEUE.names, *SAMPLE.names, *BATCH.names, "verdict", "reviewer", HELD, "_edited"}
+)
+ROW_BITS = SHARD_BITS = 20
+
+
+def first_sequence(run: int, shard: int) -> int:
+    """A row's sequence number is its run's number, its shard's and its own, in one integer."""
+    return (run << SHARD_BITS | shard) << ROW_BITS
+
+
+def origin(sequence: int) -> tuple[int, int]:
+    """The run's number and the shard's."""
+    return divmod(sequence >> ROW_BITS, 1 << SHARD_BITS)
 
 
 def carried(name: str) -> str:

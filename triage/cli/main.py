@@ -3,13 +3,14 @@
 import os
 import sys
 
-from triage.cli import frame, pipeline
+from triage.cli import frame, pipeline, review
 
 app = frame.group(
     "Scores articles from 0 (bad) to 1 (good) and queues both ends for human review.\n\n"
     "Start with `triage demo`, or with `triage init YOUR_LABELLED_FILE`."
 )
 app.add_typer(pipeline.app)
+app.add_typer(review.app)
 
 
 def _shared_options_last(arguments: list[str]) -> list[str]:

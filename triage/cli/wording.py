@@ -66,6 +66,8 @@ def _ranges(data: Data) -> dict[str, str]:
 
 def trained(card: Data) -> str:
     labels = ", ".join(f"{count:,} {grade}" for grade, count in card["labels"].items() if count)
+    if card["from_verdicts"]:
+        labels += f", {card['from_verdicts']:,} of them from verdicts"
     how, rows = card["training"], card["validation"]["rows"]
     return (
         f"Trained model {card['model_id']} on {labels} "
@@ -113,3 +115,8 @@ def scored(data: Data) -> str:
 
 def ran(data: Data) -> str:
     return "\n\n".join([*([trained(data["trained"])] if data["trained"] else []), scored(data)])
+
+
+def problem(found: Data) -> str:
+    where = f"{place(found['file'])}, row {found['row']}: " if found["row"] else ""
+    return where + found["problem"]

@@ -1,8 +1,9 @@
 """Metadata as 0/1 features: bins of numbers, hashed values, and crosses of either."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pyarrow as pa
@@ -67,6 +68,9 @@ class Layout:
             for bins in (OWN_BINS if len(names) == 1 else CROSSED_BINS)
             if any(name in self.edges for name in names) or bins == 4
         ]
+
+    def describe(self, names: tuple[str, ...], article: Mapping[str, Any]) -> str:
+        return " and ".join(f"{name} = {article[carried(name)] or 'missing'}" for name in names)
 
     def buckets(self, articles: pa.Table) -> Ints:
         """A row for each article and a column for each term."""

@@ -13,7 +13,7 @@ from triage.ingest import limits, records, rows, streams
 from triage.ingest.records import Dialect
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import Source
-from triage.settings import Input
+from triage.settings import Files
 
 DELIMITERS = ",;\t|"
 HEAD_BYTES = limits.MB
@@ -27,7 +27,7 @@ def _cells(line: bytes, delimiter: str) -> list[str]:
     return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def find_header(head: bytes, wanted: Wanted, options: Input) -> tuple[list[str], str, int, int]:
+def find_header(head: bytes, wanted: Wanted, options: Files) -> tuple[list[str], str, int, int]:
     """The header's cells and delimiter, its line number and the place after it."""
     lines = list(zip(range(1, limits.TITLE_ROWS + 2), LINE.finditer(head), strict=False))
     candidates = [
@@ -49,7 +49,7 @@ def _quotes_are_text(body: bytes, width: int) -> bool:
     return stray > len(lines) - len(whole)
 
 
-def _dialect(header: list[str], mark: str, body: bytes, options: Input) -> Dialect:
+def _dialect(header: list[str], mark: str, body: bytes, options: Files) -> Dialect:
     named = max(place for place, cell in enumerate(header) if cell.strip()) + 1
     guessing = mark == "\t" and options.quotes is None
     quotes = not _quotes_are_text(body, len(header)) if guessing else options.quotes is not False
@@ -109,7 +109,7 @@ def _problem(note: Ints, line: int, width: int) -> str:
     return f"{rows.MALFORMED}: line {line} has a quote that does not close its field"
 
 
-def read(source: Source, wanted: Wanted, options: Input) -> Iterator[pa.Table]:
+def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
     stream = streams.utf8_chunks(source, options.encoding)
     head = next(stream, b"")
     if not head.strip():

@@ -13,7 +13,7 @@ from triage.errors import FileError
 from triage.ingest import limits, rows, streams
 from triage.ingest.rows import Wanted, name_key
 from triage.ingest.sources import Source
-from triage.settings import Input
+from triage.settings import Files
 
 # Whole numbers stay as written, so that a long id keeps its digits.
 _decode = json.JSONDecoder(parse_int=str, strict=False).raw_decode
@@ -117,7 +117,7 @@ def _field(objects: list[Any], keys: set[str], name: str) -> list[Any] | None:
     return found
 
 
-def blocks(source: Source, options: Input) -> Iterator[Block]:
+def blocks(source: Source, options: Files) -> Iterator[Block]:
     stream = streams.utf8_chunks(source, options.encoding)
     head = next(stream, b"")
     # A file of lines whose first one happens to be a list is still a file of lines.
@@ -127,7 +127,7 @@ def blocks(source: Source, options: Input) -> Iterator[Block]:
     return (_array if is_array else _lines)(source, chain([head], stream))
 
 
-def read(source: Source, wanted: Wanted, options: Input) -> Iterator[pa.Table]:
+def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
     names, seen, all_keys = wanted.names, set[str](), set[str]()
     for numbers, objects, problems in blocks(source, options):
         keys = set[str]().union(*objects)

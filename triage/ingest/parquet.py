@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 from triage.ingest import limits, rows, streams
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import Source
-from triage.settings import Input
+from triage.settings import Files
 
 BATCH_BYTES = 4 * limits.MB
 MOST_BATCH_ROWS = 4096  # a column of few distinct values is far larger decoded than stored
@@ -68,7 +68,7 @@ def _partition(source: Source) -> dict[str, str | None]:
 
 
 def read(
-    source: Source, wanted: Wanted, options: Input, groups: range | None = None, first: int = 1
+    source: Source, wanted: Wanted, options: Files, groups: range | None = None, first: int = 1
 ) -> Iterator[pa.Table]:
     """Read all row groups, or `groups`, whose first row has the number `first`."""
     constants = _partition(source)

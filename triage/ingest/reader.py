@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import delimited, jsonrows, limits, parquet
+from triage.ingest import delimited, jsonrows, limits, parquet, workbook
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import FORMATS, Source
-from triage.settings import Input
+from triage.settings import Files
 
 BATCH_BYTES = 8 * limits.MB
 BATCH_ROWS = 32_768
@@ -17,6 +17,7 @@ READERS = {
     "parquet": parquet.read,
     "delimited": delimited.read,
     "json": jsonrows.read,
+    "workbook": workbook.read,
 }
 
 
@@ -33,7 +34,7 @@ def blaming(source: Source) -> Iterator[None]:
         raise FileError(f"{source.path} cannot be read: {cause}.{hint}") from None
 
 
-def read(source: Source, wanted: Wanted, options: Input) -> Iterator[pa.Table]:
+def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
     """Yield the file's rows as `rows.table` lays them out. May raise FileError at any point."""
     if source.format is None:
         raise FileError(f"{source.path} has no known extension ({', '.join(FORMATS)}).")

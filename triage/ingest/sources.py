@@ -33,6 +33,7 @@ class Source:
     name: str  # below the folder that was named; a document's id
     size: int
     stamp: str  # changes whenever the file may have
+    modified: float
 
     @property
     def compression(self) -> str | None:
@@ -75,7 +76,7 @@ def _format(path: str) -> str | None:
 def _source(path: str, name: str) -> Source:
     status = Path(path).stat()
     stamp = f"{status.st_size}-{status.st_mtime_ns}-{status.st_ctime_ns}"
-    return Source(path, name, status.st_size, stamp)
+    return Source(path, name, status.st_size, stamp, status.st_mtime)
 
 
 def _unreadable(error: OSError) -> None:

@@ -12,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 
 from triage.compiled import Codes, Floats, Singles
-from triage.features import columns, strings, text
+from triage.features import columns, markup, strings, text
 from triage.features.kernels import TEXT_BUCKETS, TOKEN_BUCKETS
 
 
@@ -67,7 +67,7 @@ class Scorer:
 
     def logits(self, articles: pa.Table) -> Floats:
         """A row for each article and a column for each head."""
-        logits = self.text_logits(strings.buffers(articles["text"]))
+        logits = self.text_logits(strings.buffers(markup.visible(articles["text"])))
         for place, head in enumerate(self.heads):
             if head.layout.terms:
                 for buckets in head.layout.buckets(articles).T:

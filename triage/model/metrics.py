@@ -70,3 +70,11 @@ def figures(
             f"of_{name}": _share(passed, grades == grade, weights) for name, grade in GRADES.items()
         },
     }
+
+
+def wilson(rate: float, rows: float) -> tuple[float, float]:
+    """The 95% interval of a rate that was seen on this many rows."""
+    z = 1.96
+    middle, scale = rate + z * z / (2 * rows), 1 + z * z / rows
+    half = z * float(np.sqrt(max(rate * (1 - rate), 0) / rows + (z / (2 * rows)) ** 2))
+    return max((middle - half) / scale, 0.0), min((middle + half) / scale, 1.0)

@@ -46,7 +46,7 @@ def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
     # word look like the rarer class.
     share = (good.sum(dtype=float) + 1) / (seen[known].sum(dtype=float) + 2)
     ratios = np.log((good / share + IMAGINED_ROWS) / (bad / (1 - share) + IMAGINED_ROWS))
-    row_count = max(np.count_nonzero(repeats), 1)
+    row_count = max(int(np.count_nonzero(repeats)), 1)
     rarity = np.sqrt((np.log((row_count + 1) / (seen[known] + 1)) + 1) / USUAL_IDF)
     kinds = np.where(buckets[known] < TOKEN_BUCKETS, 1, SUBWORD_SCALE)
     scales = np.zeros(len(buckets), np.float32)

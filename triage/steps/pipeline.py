@@ -1,12 +1,16 @@
 """All of `triage run`, in order."""
 
+from datetime import timedelta
 from typing import Any
 
 from triage.errors import InputError
 from triage.ingest import sources
 from triage.steps import score, train
 from triage.steps.site import Site
-from triage.workspace import models
+from triage.workspace import models, reviews
+
+# For verdicts alone. Short of a day, so that a daily schedule does not miss it by seconds.
+BETWEEN_TRAININGS = timedelta(hours=23, minutes=30)
 
 
 def check(site: Site) -> None:
@@ -29,7 +33,9 @@ def train_if_needed(site: Site, stages: train.Stages = train.DIRECT) -> dict[str
         same = len(records) == len(labelled) and all(
             s.matches(records.get(s.path)) for s in labelled
         )
-        if same and card["settings"] == train.settings_digest(site.settings):
+        verdicts = reviews.upcoming(site.workspace, reviews.VERDICTS) - 1 > card["last_verdicts"]
+        due = verdicts and site.workspace.clock() - card["trained_at"] >= BETWEEN_TRAININGS
+        if same and card["settings"] == train.settings_digest(site.settings) and not due:
             return None
     return train.train(site, labelled, stages)
 

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Self
 
 import numpy as np
@@ -13,9 +14,11 @@ from triage import tables
 from triage.compiled import Flags, Ints
 from triage.features import strings
 from triage.ingest import limits
+from triage.review.watch import among
 from triage.routing import audit, routes
 from triage.routing.routes import Thresholds
 from triage.steps.shard import Inputs, OpenRun, Scored
+from triage.steps.site import Site
 from triage.workspace import files
 
 FILE_BYTES = 24 * limits.MB
@@ -26,6 +29,7 @@ class Dropped:
     """The scored rows that do not belong in the run."""
 
     files: tuple[str, ...]
+    unchanged: Path | None = None  # of a sorted array of sequence numbers, which may be long
 
     def from_good_files(self, table: pa.Table) -> Flags:
         if not self.files:
@@ -33,8 +37,28 @@ class Dropped:
         return ~pc.is_in(table["source"].cast(pa.string()), pa.array(self.files)).to_numpy()
 
     def staying(self, scored: Scored) -> Iterator[tuple[pa.Table, Flags]]:
+        unchanged = np.load(self.unchanged, mmap_mode="r") if self.unchanged else np.empty(0)
         for table in scored.scores:
-            yield table, self.from_good_files(table)
+            yield (
+                table,
+                self.from_good_files(table) & ~among(table["sequence"].to_numpy(), unchanged),
+            )
+
+
+def without_unchanged(
+    site: Site, run: OpenRun, shards: Sequence[Scored], dropped: Dropped
+) -> tuple[Dropped, int]:
+    """Also drop the rows whose id and content are known, and count them."""
+    from triage.review import state
+
+    columns = ["article_id", "content_hash", "updated", "sequence"]
+    parts = (t.select(columns).filter(stays) for one in shards for t, stays in dropped.staying(one))
+    batches = (batch for part in parts for batch in part.to_batches())
+    arrivals = pa.schema(tables.SCORES.field(name) for name in columns)
+    with state.opened(site.workspace, run.settings.review) as current:
+        unchanged = current.unchanged(pa.RecordBatchReader.from_batches(arrivals, batches))
+    np.save(run.scratch / "unchanged.npy", unchanged)
+    return Dropped(dropped.files, run.scratch / "unchanged.npy"), len(unchanged)
 
 
 @dataclass(frozen=True)
@@ -69,6 +93,7 @@ class Tally:
     routes: Ints = field(default_factory=lambda: np.zeros(len(tables.ROUTES), np.int64))
     histogram: Ints = field(default_factory=lambda: np.zeros(tables.HISTOGRAM_BINS, np.int64))
     rejects: Counter[str] = field(default_factory=Counter)
+    held: int = 0
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**{name: value + vars(other)[name] for name, value in vars(self).items()})
@@ -136,7 +161,9 @@ def route(scored: Scored, settled: Settled) -> Tally:
         tally.histogram += np.histogram(scores, tables.HISTOGRAM_BINS, (0, 1))[0]
 
         chosen = {f"queues/{name}": codes == code for code, name in enumerate(tables.QUEUES)}
-        chosen[tables.AUDIT] = np.isin(sequence, settled.sample)
+        chosen[tables.AUDIT] = among(sequence, settled.sample)
+        chosen[tables.HELD] = table[tables.HELD].to_numpy()
+        tally.held += int(chosen[tables.HELD].sum())
         found = inputs.covering(index, parked, sequence[np.any([*chosen.values()], axis=0)])
         for code, (name, rows) in enumerate(chosen.items()):
             if rows.any():

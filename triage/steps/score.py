@@ -13,6 +13,7 @@ from triage.ingest.shards import Planner, Shard
 from triage.ingest.sources import Source
 from triage.parallel import in_threads
 from triage.progress import log, track
+from triage.review import watch
 from triage.routing import goals
 from triage.steps import panel, route, shard
 from triage.steps.route import Dropped, Settled, Tally
@@ -93,15 +94,17 @@ def _left_out(new: Sequence[Source], planner: Planner, shards: Sequence[Scored])
     return failed
 
 
-def _run(site: Site, new: Sequence[Source], stages: Stages) -> Summary:
+def _run(site: Site, new: Sequence[Source], only_changes: bool, stages: Stages) -> Summary:
     workspace, settings, started = site.workspace, site.settings, site.workspace.clock()
     main = models.live(workspace)
     with workspace.scratch() as scratch:
         run_id = runs.new_id(workspace, started)
         reading = panel.of(main, ()).reading(settings)
         folders = (workspace / "models" / main.id,)
-        ends = goals.ends(settings.routing, main)
-        run = OpenRun(run_id, runs.number(run_id), settings, folders, reading, ends, scratch)
+        ends, watched = goals.ends(settings.routing, main), watch.load(workspace, settings.review)
+        run = OpenRun(
+            run_id, runs.number(run_id), settings, folders, reading, ends, watched, scratch
+        )
         planner, shards, done = Planner(new, reading, scratch), [], 0.0
         with track("Scoring") as report:
             for scored in stages.score(planner, run):
@@ -111,7 +114,10 @@ def _run(site: Site, new: Sequence[Source], stages: Stages) -> Summary:
         left_out = [{"path": path, "reason": reason} for path, reason in failed.items()]
         if len(failed) == len(new):
             return _no_run() | {"left_out": left_out}
-        settled, tally = route.settle(run, shards, Dropped(tuple(failed))), Tally()
+        dropped, unchanged = Dropped(tuple(failed)), 0
+        if only_changes:
+            dropped, unchanged = route.without_unchanged(site, run, shards, dropped)
+        settled, tally = route.settle(run, shards, dropped), Tally()
         with track("Routing") as report:
             for count, part in enumerate(stages.route(shards, settled), 1):
                 tally += part
@@ -122,15 +128,16 @@ def _run(site: Site, new: Sequence[Source], stages: Stages) -> Summary:
             "started_at": started,
             "model_id": main.id,
             **vars(settled.thresholds),
-            "rows": scored_rows + rejected,
+            "rows": scored_rows + rejected + unchanged,
             "scored": scored_rows,
             **dict(zip(tables.ROUTES, tally.routes.tolist(), strict=True)),
             "rejected": rejected,
-            "unchanged": 0,
+            "unchanged": unchanged,
             "rejected_by_reason": dict(tally.rejects),
             "files": [record for record in planner.records if record["path"] not in failed],
             "left_out": left_out,
             "histogram": tally.histogram.tolist(),
+            "held": tally.held,
         }
         return stages.publish(site, run, summary)
 
@@ -153,11 +160,11 @@ def score(
         raise InputError("Name the articles to score, or set input.articles in triage.toml.")
     with site.workspace.lock("scoring"):
         intake = stages.ingest(site, places, again, scheduled)
-        summary = _run(site, intake.new, stages) if intake.new else _no_run()
+        summary = _run(site, intake.new, scheduled, stages) if intake.new else _no_run()
     for file in summary["left_out"]:
         log.error("Left out: %s", file["reason"])
     queued = sum(summary[queue] for queue in tables.QUEUES)
-    return {name: value for name, value in summary.items() if name != "histogram"} | {
+    return {name: value for name, value in summary.items() if name not in ("histogram", "held")} | {
         "files": [file["path"] for file in summary["files"]],
         "skipped": intake.skipped,
         "days_of_review": queued / site.settings.review.capacity,

@@ -23,14 +23,14 @@ from triage.ingest import articles, rows
 from triage.ingest.articles import Reading
 from triage.ingest.shards import Shard
 from triage.ingest.spool import Spool
+from triage.review.watch import Watch
 from triage.routing import audit
 from triage.routing.quotas import Ends
 from triage.settings import Settings
 from triage.steps import panel
+from triage.tables import HELD
 from triage.workspace import modelfiles
 
-# A row's sequence number is its run's number, its shard's and its own, in one integer.
-ROW_BITS, SHARD_BITS = 20, 20
 _loading = threading.Lock()
 
 
@@ -42,6 +42,7 @@ class OpenRun:
     models: tuple[Path, ...]  # the main model's folder, then the categories'
     reading: Reading
     ends: Ends
+    watch: Watch
     scratch: Path
 
     @property
@@ -82,7 +83,7 @@ class Scored:
 
 
 def _numbered(shard: Shard, run: OpenRun, scored: Scored | None = None) -> Iterator[pa.Table]:
-    first = (run.number << SHARD_BITS | shard.index) << ROW_BITS
+    first = tables.first_sequence(run.number, shard.index)
     for batch in shard.batches(run.reading, scored.failed if scored else {}):
         usable, rejects = articles.convert(batch, run.reading)
         if scored:
@@ -107,11 +108,14 @@ def score(shard: Shard, run: OpenRun) -> Scored:
     likely_drawn = 2 * audit.size(settings.review) / expected_rows
     for usable in _numbered(shard, run, scored):
         judged = judges.judge(usable)
-        draws = audit.draws(strings.keys_of_hashes(usable["content_hash"]), settings.training.seed)
+        keys = strings.keys_of_hashes(usable["content_hash"])
+        draws, held = audit.draws(keys, settings.training.seed), run.watch.holds(usable, keys)
         slim = ["article_id", "content_hash", "source", "row", "updated", "sequence", *run.kept]
-        scored.scores.append(pa.table({n: usable[n] for n in slim} | judged | {"draw": draws}))
+        scored.scores.append(
+            pa.table({n: usable[n] for n in slim} | judged | {"draw": draws, HELD: held})
+        )
         likely = run.ends.likely_queued(judged["score"].to_numpy(), expected_rows)
-        scored.inputs.append(_inputs(usable, run).filter(likely | (draws < likely_drawn)))
+        scored.inputs.append(_inputs(usable, run).filter(likely | held | (draws < likely_drawn)))
     return scored
 
 

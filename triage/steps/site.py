@@ -6,6 +6,7 @@ from datetime import datetime
 from pathlib import Path
 from typing import Self
 
+from triage.errors import InputError
 from triage.settings import Settings
 from triage.workspace.folder import Workspace, now
 
@@ -20,3 +21,9 @@ class Site:
         workspace = Workspace(Path(settings.workspace).resolve(), clock)
         workspace.clear_leftovers()
         return cls(settings, workspace)
+
+    def check_has_runs(self) -> None:
+        if not (self.workspace / "runs").is_dir():
+            raise InputError(
+                f"There are no runs in {self.workspace.root}. Run `triage score` first."
+            )

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -15,6 +16,7 @@ from triage.errors import InputError
 from triage.features import strings
 from triage.features.columns import Layout
 from triage.ingest import sources
+from triage.ingest.articles import Reading
 from triage.ingest.sources import Source
 from triage.ingest.spool import Spool
 from triage.model import calibration, examples, metrics, training
@@ -26,10 +28,10 @@ from triage.progress import track
 from triage.routing import goals
 from triage.routing.routes import Thresholds
 from triage.settings import GRADES, Routing, Settings
-from triage.steps import labelled
+from triage.steps import labelled, learning
 from triage.steps.labelled import Grading
 from triage.steps.site import Site
-from triage.workspace import models
+from triage.workspace import models, reviews
 
 LEAST_LABELS = 5  # different articles, of good and of bad
 
@@ -44,32 +46,40 @@ class Labelled:
 
 
 def ingest(
-    settings: Settings, rows: Callable[..., Iterable[pa.Table]], grading: Grading, store: Store
+    settings: Settings,
+    rows: Callable[[Reading], Iterable[pa.Table]],
+    grading: Grading,
+    store: Store,
+    reviewed: Callable[[Reading], Iterable[tuple[pa.Table, Floats, Floats]]] = lambda reading: (),
 ) -> Labelled:
-    """`rows` takes a Reading and yields the labelled rows."""
+    """`rows` yields the labelled rows, and `reviewed` further articles, grades and weights."""
     features = settings.features
     reading = labelled.reading_for(settings, features, bool(settings.input.text), grading)
     numeric = [tables.parsed(name) for name in features.numeric]
     inputs = ["text", *numeric, *map(tables.carried, features.categorical)]
-    keys, grades, numbers, text_bytes = [np.empty(0, np.uint64)], [np.empty(0)], [], 0
-    for articles, batch_grades in labelled.graded(rows(reading), reading, grading):
+    parts, numbers, sizes = [(np.empty(0, np.uint64), np.empty(0), np.empty(0))], [], []
+
+    def take(articles: pa.Table, grades: Floats, weights: Floats) -> None:
         store.append(articles.select(inputs))
-        keys.append(strings.keys_of_hashes(articles["content_hash"]))
-        grades.append(batch_grades)
+        parts.append((strings.keys_of_hashes(articles["content_hash"]), grades, weights))
         numbers.append(articles.select(numeric))
-        text_bytes += articles["text"].nbytes
-    all_keys, all_grades = np.concatenate(keys), np.concatenate(grades)
-    _check_enough(all_keys, all_grades, grading)
-    weights = calibration.at_live_shares(
-        all_grades, np.ones(len(all_grades)), settings.training.live_shares
-    )
-    counts = {name: int((all_grades == grade).sum()) for name, grade in GRADES.items()}
+        sizes.append(articles["text"].nbytes)
+
+    for articles, grades in labelled.graded(rows(reading), reading, grading):
+        take(articles, grades, np.ones(len(grades)))
+    from_files = sum(len(part[0]) for part in parts)
+    for batch in reviewed(reading):
+        take(*batch)
+    keys, grades, weights = map(np.concatenate, zip(*parts, strict=True))
+    _check_enough(keys[weights > 0], grades[weights > 0], grading)
+    counts = {
+        "labels": {name: int((grades == grade).sum()) for name, grade in GRADES.items()},
+        "from_verdicts": len(keys) - from_files,
+        "skipped": dict(grading.skipped),
+    }
+    weights = calibration.at_live_shares(grades, weights, settings.training.live_shares)
     return Labelled(
-        store,
-        Labels(all_keys, all_grades, weights),
-        pa.concat_tables(numbers),
-        text_bytes,
-        {"labels": counts, "skipped": dict(grading.skipped)},
+        store, Labels(keys, grades, weights), pa.concat_tables(numbers), sum(sizes), counts
     )
 
 
@@ -138,17 +148,23 @@ DIRECT = Stages()
 
 
 def from_files(
-    site: Site, found: Sequence[Source], grading: Grading, stages: Stages = DIRECT
+    site: Site,
+    found: Sequence[Source],
+    grading: Grading,
+    stages: Stages = DIRECT,
+    *,
+    verdicts: bool = True,
 ) -> Model:
     """Train a model, without saving it."""
-    settings = site.settings
+    settings, last_verdicts = site.settings, reviews.upcoming(site.workspace, reviews.VERDICTS) - 1
     with site.workspace.scratch() as scratch:
-        texts = Spool(scratch / "articles")
-        data = stages.ingest(settings, lambda r: labelled.rows_of(found, r), grading, texts)
+        reviewed = partial(learning.from_verdicts, site) if verdicts else lambda reading: ()
+        rows, texts = partial(labelled.rows_of, found), Spool(scratch / "articles")
+        data = stages.ingest(settings, rows, grading, texts, reviewed)
         encoded = stages.features(settings, data, Spool(scratch / "features"))
         model = stages.fit(settings, data, encoded, site.workspace.clock())
     origin = {"files": [one.record() for one in found], "settings": settings_digest(settings)}
-    return replace(model, card=model.card | origin)
+    return replace(model, card=model.card | origin | {"last_verdicts": last_verdicts})
 
 
 def settings_digest(settings: Settings) -> str:

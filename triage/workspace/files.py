@@ -44,7 +44,8 @@ def commit(built: Path, target: Path) -> None:
 @contextmanager
 def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yields a path to write, in `scratch` or beside `target`, whose place it then takes."""
-    draft = (scratch or target.parent) / f".{uuid.uuid4().hex}.draft"
+    # Beside the target the name is fixed, so that the next write replaces what a killed one left.
+    draft = scratch / uuid.uuid4().hex if scratch else target.with_name(f".{target.name}.draft")
     try:
         yield draft
         commit(draft, target)
@@ -59,6 +60,9 @@ def write_table(table: pa.Table, path: Path) -> None:
         table,
         path,
         store_schema=False,
+        # An export reads only the first few texts of each of a queue's files.
+        data_page_size=1 << 16,
+        write_batch_size=32 if "text" in names else None,
         use_dictionary=[name for name in names if name not in _DISTINCT],
         column_encoding={n: "DELTA_BINARY_PACKED" for n in ("row", "sequence") if n in names}
         or None,

@@ -1,0 +1,62 @@
+from datetime import UTC, datetime, timedelta
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from triage import settings
+from triage.ingest import sources
+from triage.steps import decisions, export, score, verdicts
+from triage.steps.site import Site
+
+
+class Desk:
+    """The steps of the review loop, on a clock that the test moves."""
+
+    def __init__(self, *overrides):
+        self.now, self._files = datetime(2020, 1, 1, tzinfo=UTC), 0
+        self.site = Site.open(settings.load(None, overrides), self._tick)
+
+    def _tick(self):
+        self.now += timedelta(seconds=1)
+        return self.now
+
+    def wait(self, days):
+        self.now += timedelta(days=days)
+
+    def _file(self):
+        self._files += 1
+        return f"file-{self._files}.parquet"
+
+    def score(self, frame, **options):
+        pd.DataFrame(frame).to_parquet(path := self._file())
+        return score.score(self.site, [path], **options)
+
+    def export(self, **options):
+        export.export(self.site, path := self._file(), **options)
+        return pd.read_parquet(path)
+
+    def answer(self, batch, verdict, reviewer=None):
+        batch.assign(verdict=verdict, reviewer=reviewer).to_parquet(path := self._file())
+        return verdicts.import_files(self.site, sources.find([path]), settings.Files())
+
+    def decisions(self, since=None):
+        decisions.write(self.site, path := self._file(), since)
+        table = pd.read_parquet(Path(path))
+        assert table.article_id.is_unique
+        return dict(zip(table.article_id, table.decision, strict=True))
+
+    def status(self):
+        return decisions.status(self.site)
+
+
+@pytest.fixture
+def desk(cli):
+    return Desk("review.audit_share=0")
+
+
+@pytest.fixture(scope="session")
+def texts(model, labelled):
+    """Different texts for each route."""
+    routed = model.route(labelled).assign(text=labelled.text).drop_duplicates("text")
+    return {route: list(rows.text) for route, rows in routed.groupby("route")}

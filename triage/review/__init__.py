@@ -1,0 +1,1 @@
+"""The review loop: the state of each article, batches out, verdicts back."""

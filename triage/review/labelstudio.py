@@ -1,0 +1,76 @@
+"""Label Studio's formats: tasks and a labelling config out, annotations back."""
+
+import json
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from triage.tables import CONFIRM_BAD, CONFIRM_GOOD
+
+FILE_BYTES = 45_000_000  # Label Studio imports 50 MB a file
+# A Text tag shows its value as plain text, never as HTML.
+CONFIG = """\
+<View>
+  <Choices name="verdict" toName="text" choice="single-radio" showInline="true" required="true">
+    <Choice value="good" hotkey="1"/>
+    <Choice value="ordinary" hotkey="2"/>
+    <Choice value="bad" hotkey="3"/>
+  </Choices>
+  <View style="color: #666; margin-bottom: 1em">
+    <Text name="reasons" value="$reasons"/>
+  </View>
+  <Text name="text" value="$text"/>
+</View>
+"""
+EXPECTED = {CONFIRM_GOOD: "good", CONFIRM_BAD: "bad"}
+
+
+def _task(row: dict[str, Any]) -> bytes:
+    # Its flat exports would mix up an empty `verdict` with the real one.
+    data = {name: value for name, value in row.items() if name not in ("verdict", "reviewer")}
+    predictions = []
+    if choice := EXPECTED.get(row["queue"]):
+        result = {"from_name": "verdict", "to_name": "text", "type": "choices"}
+        predictions.append(
+            {
+                "model_version": "triage",
+                "score": row["score"] if choice == "good" else 1 - row["score"],
+                "result": [result | {"value": {"choices": [choice]}}],
+            }
+        )
+    task = {"data": data | {"reasons": row["reasons"] or ""}, "predictions": predictions}
+    return json.dumps(task, ensure_ascii=False).encode()
+
+
+def write_tasks(sheet: pa.Table, path: Path) -> None:
+    path.write_bytes(b"[\n" + b",\n".join(map(_task, sheet.to_pylist())) + b"\n]\n")
+
+
+def within_size_limit(sheet: pa.Table) -> list[pa.Table]:
+    parts, first, size = [], 0, 0
+    for place, task in enumerate(map(_task, sheet.to_pylist())):
+        if place > first and size + len(task) > FILE_BYTES:
+            parts.append(sheet[first:place])
+            first, size = place, 0
+        size += len(task) + 2
+    return [*parts, sheet[first:]]
+
+
+def annotator(who: object) -> str:
+    """One name for a user, whether an export gives a number or an object."""
+    who = who.get("id") or who.get("email") if isinstance(who, dict) else who
+    return f"label-studio-{who}" if str(who).isdigit() else str(who or "")
+
+
+def votes(annotations: str) -> Iterator[tuple[str, str]]:
+    """The verdict and the reviewer of each annotation in a task of the full JSON export."""
+    for annotation in json.loads(annotations):
+        if not annotation.get("was_cancelled"):
+            for result in annotation.get("result") or ():
+                if result.get("from_name") == "verdict":
+                    yield (
+                        " ".join(result["value"]["choices"]),
+                        annotator(annotation.get("completed_by")),
+                    )

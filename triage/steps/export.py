@@ -1,0 +1,142 @@
+"""Hands out a batch."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from itertools import cycle, groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from triage import tables
+from triage.errors import InputError
+from triage.review import selection, sheets, state, watch
+from triage.review.lookup import Row
+from triage.review.selection import Request
+from triage.steps import explain, targets, verdicts
+from triage.steps.site import Site
+from triage.workspace import files, reviews
+
+
+def reviewer_names(given: Sequence[str]) -> list[str]:
+    """Names, or one number of unnamed reviewers."""
+    if len(given) == 1 and given[0].isdigit():
+        return [f"reviewer{number + 1}" for number in range(int(given[0]))]
+    names = [name.strip() for name in given]
+    if len({name.casefold() for name in names}) < len(names) or not all(
+        re.fullmatch(r"\w[\w .@-]*", name) for name in names
+    ):
+        raise InputError("Reviewers' names must differ, and do as parts of file names.")
+    return names
+
+
+def _doubles(size: int, reviewers: Sequence[str], overlap: float) -> int:
+    """How many of a batch's reviews are second opinions."""
+    return min(max(round(size * overlap), overlap > 0), size // 2) if len(reviewers) > 1 else 0
+
+
+def _assigned(rows: list[Row], reviewers: Sequence[str], doubles: int) -> list[Row]:
+    """Deal the rows out in turn, so that everyone gets some of each head. Evenly spaced ones go
+    to two reviewers."""
+    if not reviewers:
+        return rows
+    twice = {place * len(rows) // doubles for place in range(doubles)}
+    dealt = (row for place, row in enumerate(rows) for _ in range(1 + (place in twice)))
+    return [row | {"assigned": name} for row, name in zip(dealt, cycle(reviewers))]
+
+
+def _with_reasons(site: Site, rows: list[Row]) -> list[Row]:
+    shown = sorted((r for r in rows if r["queue"] != tables.AUDIT), key=lambda row: row["model_id"])
+    for model_id, group in groupby(shown, lambda row: row["model_id"]):
+        theirs = list(group)
+        for row, reasons in zip(theirs, explain.reasons(site, model_id, theirs), strict=True):
+            row["reasons"] = "edit of a suppressed article; " * row.get("_edited", False) + reasons
+    return [row | {"category": None} if row["queue"] == tables.AUDIT else row for row in rows]
+
+
+def _check_replaceable(site: Site, place: str) -> None:
+    if place.endswith(".xml") or not targets.exists(place):
+        return
+    with suppress(InputError):
+        if not verdicts.has_news(site, place):
+            return
+    raise InputError(
+        f"{place} exists, and is no batch whose verdicts are all imported. Import it first, "
+        "name another file, or pass --force."
+    )
+
+
+def _deliver(
+    site: Site, batch: pa.Table, place: str, force: bool, record: Callable[[], Path | None]
+) -> dict[str, Any]:
+    """The batch is recorded once its files are written in full, and before anyone can see them."""
+    with site.workspace.scratch() as scratch:
+        (scratch / "out").mkdir()
+        built = sheets.write(batch, targets.name(place), scratch / "out")
+        places = {targets.beside(place, path.name): path for path in built}
+        for one in () if force else places:
+            _check_replaceable(site, one)
+        recorded = None
+        try:
+            with targets.delivering(places):
+                recorded = record()
+        except BaseException:
+            if recorded:
+                recorded.unlink()
+            raise
+    counts = Counter(batch["queue"].to_pylist())
+    return {
+        "batch_id": batch["batch_id"][0].as_py() if len(batch) else None,
+        "rows": len(batch),
+        **{queue: counts[queue] for queue in (*tables.QUEUES, tables.AUDIT)},
+        "files": list(places),
+    }
+
+
+def export(
+    site: Site,
+    place: str,
+    *,
+    size: int | None = None,
+    queue: str | None = None,
+    category: str | None = None,
+    reviewers: Sequence[str] = (),
+    force: bool = False,
+    skip_empty: bool = False,
+) -> dict[str, Any]:
+    workspace, review = site.workspace, site.settings.review
+    sheets.check_extension(place)
+    targets.check(place)
+    site.check_has_runs()
+    size, names = size or review.capacity, reviewer_names(reviewers or review.reviewers)
+    doubles = _doubles(size, names, review.overlap)
+    with workspace.lock(reviews.LOCK), state.opened(workspace, review) as current:
+        rows = _with_reasons(
+            site, selection.choose(current, Request(size - doubles, queue, category))
+        )
+        if skip_empty and not rows:
+            return {"batch_id": None, "rows": 0, "files": []}
+        if len(rows) < size - doubles:
+            doubles = min(doubles, _doubles(2 * len(rows), names, review.overlap / 2))
+        batch = reviews.as_batch(workspace, _assigned(rows, names, doubles))
+
+        def record() -> Path | None:
+            return reviews.add(workspace, reviews.BATCHES, batch) if rows else None
+
+        result = _deliver(site, batch, place, force, record)
+        with suppress(OSError):  # a cache, which scoring can rebuild
+            watch.save(current, batch)
+    return result
+
+
+def again(site: Site, place: str, batch_id: int, *, force: bool = False) -> dict[str, Any]:
+    """Write a batch's files once more. Nothing new is handed out."""
+    sheets.check_extension(place)
+    targets.check(place)
+    path = reviews.path(site.workspace, reviews.BATCHES, batch_id)
+    if not path.exists():
+        last = reviews.upcoming(site.workspace, reviews.BATCHES) - 1
+        raise InputError(f"There is no batch {batch_id}. {site.workspace.root} has {last}.")
+    return _deliver(site, files.read_table(path), place, force, lambda: None)

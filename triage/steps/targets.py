@@ -1,0 +1,42 @@
+"""Files written for others to pick up. Each appears whole or not at all."""
+
+import shutil
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from triage.errors import InputError
+from triage.workspace import files
+
+
+def name(place: str) -> str:
+    return Path(place).name
+
+
+def beside(place: str, other: str) -> str:
+    return place.removesuffix(name(place)) + other
+
+
+def exists(place: str) -> bool:
+    return Path(place).exists() and Path(place).stat().st_size > 0
+
+
+def check(place: str) -> None:
+    if Path(place).is_dir():
+        raise InputError(f"{place} is a folder. Name a file.")
+    if not Path(place).parent.is_dir():
+        raise InputError(f"Cannot write {place}: there is no folder {Path(place).parent}.")
+
+
+@contextmanager
+def delivering(places: Mapping[str, Path]) -> Iterator[None]:
+    """Move finished files next to their places, run the block, then put them in place."""
+    with ExitStack() as stack:
+        for place, built in places.items():
+            shutil.move(built, stack.enter_context(files.replacing(Path(place))))
+        yield
+
+
+def deliver(place: str, built: Path) -> None:
+    with delivering({place: built}):
+        pass
