@@ -218,7 +218,15 @@ def _add_rows(table: Singles, rows: Codes, count: int, sums: Singles, into: int)
             second += table[rows[place], 1]
         sums[into, 0], sums[into, 1] = first, second
     else:
-        for place in range(count):
+        # Four rows at once, so that the processor waits for four cache misses at once.
+        whole = count & ~u64(3)
+        for place in range(u64(0), whole, u64(4)):
+            a, b = rows[place], rows[place + ONE]
+            c, d = rows[place + u64(2)], rows[place + u64(3)]
+            for column in range(width):
+                total = sums[into, column] + table[a, column] + table[b, column]
+                sums[into, column] = total + table[c, column] + table[d, column]
+        for place in range(whole, count):
             row = rows[place]
             for column in range(width):
                 sums[into, column] += table[row, column]

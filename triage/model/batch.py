@@ -18,8 +18,6 @@ _liblinear = threading.Lock()
 
 
 class BatchSolver:
-    name = "batch"
-
     def __init__(self, examples: Examples) -> None:
         assert examples.held
         ids, starts, self._numbers = examples.held

@@ -18,6 +18,7 @@ class Problem:
 
     examples: Examples
     grades: Floats
+    weights: Floats  # of each row in a validation loss
     repeats: Floats  # how often each row counts: 0 outside the training side
     scaling: Scaling
     c: float

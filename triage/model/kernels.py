@@ -24,13 +24,16 @@ class Rows(NamedTuple):
 
 @kernel
 def count(rows: Rows, grades: Floats, repeats: Floats, counts: Singles) -> None:
-    """Add each row in use to its features' good and bad counts, once however often it has one."""
+    """Add each row in use to its features' good and bad counts, once however often it has one,
+    and count every use in an epoch."""
     ids, starts, numbers = rows
     for row in range(len(numbers)):
         if repeats[numbers[row]] > 0:
             grade, stamp = np.float32(grades[numbers[row]]), np.float32(numbers[row] % 2**24 + 1)
+            times = np.float32(repeats[numbers[row]])
             for place in range(u64(starts[row]), u64(starts[row + 1])):
                 feature = ids[place]
+                counts[feature, 3] += times
                 if counts[feature, 2] != stamp:
                     counts[feature, 0] += grade
                     counts[feature, 1] += np.float32(1) - grade
@@ -112,3 +115,31 @@ def step(state: Singles, touched: Codes, rate: float, adam_step: int) -> None:
             change = mean * mean_fix / (np.sqrt(variance * variance_fix) + np.float32(EPSILON))
         state[feature, WEIGHT] = weight - np.float32(rate) * change
         state[feature, GRADIENT] = state[feature, PENALTY] = 0
+
+
+@kernel
+def descend(
+    rows: Rows,
+    order: Ints,
+    size: int,
+    grades: Floats,
+    state: Singles,
+    plain: int,
+    softness: float,
+    touched: Codes,
+    rates: Floats,
+    first_adam_step: int,
+) -> float:
+    """Take a step for each batch of `order`, the last short one too. Returns the summed loss."""
+    total = 0.0
+    for number in range(len(rates)):
+        batch = order[number * size : (number + 1) * size]
+        loss, count = add_gradient(rows, batch, grades, state, plain, softness, touched)
+        step(
+            state,
+            touched[:count],
+            rates[number],
+            first_adam_step + number if first_adam_step else 0,
+        )
+        total += loss
+    return total

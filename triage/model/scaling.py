@@ -24,6 +24,7 @@ SOFTNESS = 0.05  # of the mean squared norm
 class Scaling:
     scales: Singles
     rows: Singles  # in which each feature occurs
+    uses: Singles  # of each feature in one epoch, resampling included
     softness: float
 
     def state(self) -> Singles:
@@ -54,4 +55,4 @@ def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
     others = np.where(buckets[plain:] < FIRST_COLUMN, LENGTH_SCALE, COLUMN_SCALE)
     scales[plain:] = np.where(buckets[plain:] == INTERCEPT, 1, others) * (seen[plain:] > 0)
     mean_square = (scales[known] ** 2 * seen[known]).sum(dtype=float) / row_count
-    return Scaling(scales, seen, float(SOFTNESS * mean_square) or 1.0)
+    return Scaling(scales, seen, counts[:, 3].copy(), float(SOFTNESS * mean_square) or 1.0)

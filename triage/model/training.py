@@ -12,6 +12,7 @@ from triage.model import calibration, resampling, scaling
 from triage.model.examples import Examples
 from triage.model.fits import Fit, Problem, as_head
 from triage.model.head import Head, sigmoid
+from triage.model.minibatch import MiniBatchSolver
 from triage.parallel import in_threads
 from triage.progress import Report
 from triage.settings import Training
@@ -24,7 +25,7 @@ BALANCED = 0.4  # from this share of the rarer end on, resampling would change n
 TUNING_IDS = 12_000_000  # that each choice is tried on, over all its folds
 TUNING_ROWS = 100_000
 MEMORY_IDS = 40_000_000
-BATCH_IDS, BATCH_ROWS = 30_000_000, 200_000
+BATCH_IDS, BATCH_ROWS, ADAM_ROWS = 20_000_000, 150_000, 15_000
 ENOUGH_ROWS, ENOUGH_OF_EACH = 10_000, 500  # validation rows, past which no more folds are fitted
 
 
@@ -48,15 +49,21 @@ class Trained:
 
 
 class Solver(Protocol):
-    name: str
-
     def fit(self, problem: Problem, held_out: Flags, epochs: int | None = None) -> Fit: ...
 
 
-def _solver(name: str, examples: Examples, labels: Labels) -> Solver:
+def _solver(name: str, examples: Examples) -> Solver:
+    if name != "batch":
+        return MiniBatchSolver(name)
     from triage.model.batch import BatchSolver
 
     return BatchSolver(examples)
+
+
+def _solver_name(asked: str, size: int, rows: int) -> str:
+    """Adam needs many rows to do as well as the batch solver, which needs them all in memory."""
+    slow = rows > BATCH_ROWS or (size > BATCH_IDS and rows > ADAM_ROWS) or size > 2 * BATCH_IDS
+    return asked if asked != "auto" else "adam" if slow else "batch"
 
 
 class _Trials:
@@ -66,18 +73,20 @@ class _Trials:
         self, examples: Examples, labels: Labels, rows: Flags, solver: str, seed: int
     ) -> None:
         self.examples, self.labels, self.rows, self.seed = examples, labels, rows, seed
-        self.solver = _solver(solver, examples, labels)
+        self.solver = _solver(solver, examples)
         self.folds = labels.folds
-        self._scalings: dict[tuple[bool, int], scaling.Scaling] = {}
+        self._scalings: dict[tuple[str, int], scaling.Scaling] = {}
         self._fits: dict[tuple[float, str, int], Fit] = {}
 
     def problem(self, c: float, method: str, fold: int) -> Problem:
         grades = self.labels.grades
         repeats = resampling.repeats(method, grades, self.rows & (self.folds != fold), self.seed)
-        key = (method == "down", fold)  # repeating rows does not change the scales
+        key = (method, fold)
         if key not in self._scalings:
             self._scalings[key] = scaling.fit(self.examples, grades, repeats)
-        return Problem(self.examples, grades, repeats, self._scalings[key], c, self.seed)
+        return Problem(
+            self.examples, grades, self.labels.weights, repeats, self._scalings[key], c, self.seed
+        )
 
     def held_out(self, folds: Sequence[int]) -> Flags:
         return self.rows & np.isin(self.folds, folds) & (self.labels.weights > 0)
@@ -153,7 +162,7 @@ def _tuning_rows(examples: Examples, labels: Labels, seed: int) -> Flags:
 
 def train(examples: Examples, labels: Labels, options: Training, report: Report) -> Trained:
     size, everything = int(examples.sizes.sum()), np.ones(len(labels.grades), bool)
-    solver = "batch"
+    solver = _solver_name(options.solver, size, len(everything))
     if solver == "batch" or size <= MEMORY_IDS:
         examples = examples.in_memory()
     trials = tuning = _Trials(examples, labels, everything, solver, options.seed)
