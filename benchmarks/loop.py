@@ -62,17 +62,20 @@ def play(stream: pd.DataFrame, test: pd.DataFrame, site: Site, folder: Path) -> 
     print(table.round(3).to_string(index=False))
     total, final = table.sum(), triage.load_model(site.workspace.root).evaluate(test)
     print(f"Bad per review: {total['bad found'] / total['reviews']:.3f} over all reviews,", end=" ")
-    print(f"{total['bad found there'] / total['confirm_bad reviews']:.3f} in confirm_bad,", end=" ")
+    print(
+        f"{total['bad found there'] / (total['confirm_bad reviews'] or 1):.3f} in confirm_bad,",
+        end=" ",
+    )
     print(f"{(truth == 'bad').mean():.3f} at random")
     print(
-        "At the end: AP bad {average_precision_bad:.3f}, calibration error {calibration_error:.3f}".format(
+        "Finally: AP bad {average_precision_bad:.3f}, calibration {calibration_error:.3f}".format(
             **final
         )
     )
     passed = triage.read_table("scores", site.workspace.root).query("route == 'pass'")
     audit = decisions.status(site)["audit"]["bad_among_passed"]
     print(
-        "Bad among the passed: audit {rate:.3f} ({low:.3f} to {high:.3f}, {reviews} audits),".format(
+        "Bad among passed: audit {rate:.3f} ({low:.3f} to {high:.3f}, {reviews} audits),".format(
             **audit
         ),
         end=" ",

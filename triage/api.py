@@ -21,11 +21,13 @@ from triage.model import model as stored
 from triage.model.head import sigmoid
 from triage.parallel import in_threads
 from triage.routing import routes
+from triage.routing.tradeoff import tradeoff
 from triage.settings import Input, Settings
-from triage.steps import evaluate, labelled
+from triage.steps import categories, evaluate, explain, labelled
 from triage.steps import train as training
 from triage.steps.panel import Panel
 from triage.steps.site import Site
+from triage.workspace import categories as stored_categories
 from triage.workspace import files, modelfiles, models, runs
 from triage.workspace.folder import now
 
@@ -84,15 +86,18 @@ class Model:
         bare = options.model_copy(update={"id": rows.NO_COLUMN, "updated": None, "keep": ()})
         return self._panel.reading(Settings(input=bare))
 
-    def _judge(self, frame: pd.DataFrame, reading: articles.Reading) -> pd.DataFrame:
+    def _judge(
+        self, frame: pd.DataFrame, reading: articles.Reading, impact: str | None = None
+    ) -> pd.DataFrame:
         def judge(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
             usable, rejects = articles.convert(batch, reading)
             known = {name: usable[name] for name in ("row", "article_id")}
+            known["priority"] = usable[tables.parsed(impact)] if impact else np.ones(len(usable))
             return pa.table(known | self._panel.judge(usable)), rejects
 
         parts = list(in_threads(judge, reader.batched(frames.read(frame, reading.wanted))))
-        names = ["article_id", "score", "category", "category_scores", "reason"]
-        empty = pa.schema([*tables.SCORES, tables.REJECTED.field("reason")]).empty_table()
+        names = ["article_id", "score", "category", "category_scores", "reason", "priority"]
+        empty = pa.schema([*tables.QUEUE, tables.REJECTED.field("reason")]).empty_table()
         judged = [table for part in parts for table in part]
         table = pa.concat_tables([empty, *judged], promote_options="default").sort_by("row")
         return table.select(names).to_pandas(maps_as_pydicts="strict").set_axis(frame.index)
@@ -100,13 +105,18 @@ class Model:
     def route(self, articles: pd.DataFrame) -> pd.DataFrame:
         """Each article's id, score, categories and route, under the frame's own index.
         A row that cannot be scored has the route `rejected`, and a `reason`."""
-        judged = self._judge(articles, self._panel.reading(self._settings))
+        judged = self._judge(
+            articles, self._panel.reading(self._settings), self._settings.routing.impact
+        )
         scores = judged["score"].to_numpy()
         usable = ~np.isnan(scores)
         thresholds = training.thresholds_on(
             self._panel.main, self._settings.routing, scores[usable]
         )
-        names = routes.names(thresholds.codes(scores)).to_numpy(zero_copy_only=False)
+        codes = thresholds.codes(scores)
+        names = routes.names(codes).to_numpy(zero_copy_only=False)
+        priorities = routes.priorities(scores, codes, judged["priority"].to_numpy())
+        judged["priority"] = np.where(codes == routes.PASSED, np.nan, priorities)
         judged.insert(2, "route", np.where(usable, names, "rejected"))
         return judged
 
@@ -115,9 +125,46 @@ class Model:
         main = self._panel.main
         return evaluate.evaluate(self._settings, main, lambda r: frames.read(labelled, r.wanted))
 
+    def explain(self, text: str = "", top: int = 15, **columns: Any) -> dict[str, Any]:
+        """The score, its `logit`, and the `parts` that add up to that."""
+        return explain.explain(self._settings, self._panel.main, text, columns, top)
+
+    def thresholds(self, articles_a_day: int = 1_000_000) -> dict[str, Any]:
+        """The trade-off that `triage thresholds` prints."""
+        return tradeoff(self._panel.main, self._settings.review, articles_a_day)
+
+    def card_html(self) -> str:
+        return training.page(self._panel.main)
+
+    @property
+    def categories(self) -> list[str]:
+        return [model.card["category"] for model in self._panel.categories]
+
+    def with_category(
+        self, name: str, labelled_articles: pd.DataFrame, threshold: float | None = None
+    ) -> "Model":
+        """A model that also knows this category. Only the category's own model is trained."""
+        settings = categories.own_settings(self._settings)
+        new = _fit(labelled_articles, settings, categories.grading(settings, name))
+        both = [*self._others(name), categories.named(new, name, threshold)]
+        both.sort(key=lambda model: model.card["category"].casefold())
+        return Model(Panel(self._panel.main, both), self._settings)
+
+    def without_category(self, name: str) -> "Model":
+        return Model(Panel(self._panel.main, self._others(name)), self._settings)
+
+    def _others(self, name: str) -> list[stored.Model]:
+        return [
+            m for m in self._panel.categories if m.card["category"].casefold() != name.casefold()
+        ]
+
     def save(self, workspace: Place | None = None) -> str:
-        """Add the model to a workspace and make it the live one. Returns its id there."""
-        return models.add(_site(self._settings, workspace).workspace, self._panel.main).id
+        """Add the model and its categories to a workspace, as `triage train` and `triage category
+        add` do. Returns its id there."""
+        folder = _site(self._settings, workspace).workspace
+        for model in self._panel.categories:
+            stored_categories.add(folder, model, training.page)
+        return models.add(folder, self._panel.main, training.page).id
 
 
 def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> stored.Model:
@@ -136,13 +183,14 @@ def load_model(path: Place | None = None, settings: Config = None) -> Model:
     """The live model of the workspace at `path`, or the model whose folder `path` is."""
     chosen = _settings(settings)
     if path is not None and Path(path, modelfiles.CARD).exists():
-        main = modelfiles.read(Path(path).resolve())
+        main, others = modelfiles.read(Path(path).resolve()), list[stored.Model]()
     else:
-        main = models.live(_site(chosen, path).workspace)
+        workspace = _site(chosen, path).workspace
+        main, others = models.live(workspace), list(stored_categories.load(workspace))
     if "text" not in chosen.input.model_fields_set:
         trained_on = chosen.input.model_copy(update={"text": tuple(main.card["text_columns"])})
         chosen = chosen.model_copy(update={"input": trained_on})
-    return Model(Panel(main), chosen)
+    return Model(Panel(main, others), chosen)
 
 
 def read_table(

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from triage.cli import frame, pipeline, review
+from triage.cli import frame, modelling, pipeline, review
 
 app = frame.group(
     "Scores articles from 0 (bad) to 1 (good) and queues both ends for human review.\n\n"
@@ -11,6 +11,7 @@ app = frame.group(
 )
 app.add_typer(pipeline.app)
 app.add_typer(review.app)
+app.add_typer(modelling.app)
 
 
 def _shared_options_last(arguments: list[str]) -> list[str]:

@@ -118,7 +118,7 @@ def convert(batch: pa.Table, reading: Reading) -> tuple[pa.Table, pa.Table]:
     # Later problems replace earlier ones: the most basic comes last.
     problems = {} if ids is None else _id_problems(ids)
     for name in reading.numeric:
-        numbers, wrong = values.numbers(strings.whole(batch[name]), options.decimal)
+        numbers, wrong = values.numbers(strings.whole(batch[name]), name, options.decimal)
         columns[tables.parsed(name)] = numbers
         problems |= {place: f"{BAD_NUMBER}: in '{name}', {why}" for place, why in wrong.items()}
     if name := options.updated or "":

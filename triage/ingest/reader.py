@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import delimited, jsonrows, limits, parquet, workbook
+from triage.ingest import delimited, documents, jsonrows, limits, parquet, workbook
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
@@ -18,6 +18,7 @@ READERS = {
     "delimited": delimited.read,
     "json": jsonrows.read,
     "workbook": workbook.read,
+    "document": documents.read,
 }
 
 

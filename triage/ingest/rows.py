@@ -84,7 +84,10 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):
-        return str(int(value)) if value.is_integer() and abs(value) < 1e15 else f"{value:.15g}"
+        if not value.is_integer():
+            return str(value)
+        # Past 15 digits a spreadsheet rounds, and the exponent lets an id column see that.
+        return str(int(value)) if abs(value) < 1e15 else f"{value:.16e}"
     if isinstance(value, date):
         return value.isoformat()
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):

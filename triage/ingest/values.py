@@ -2,6 +2,7 @@
 
 import re
 from datetime import UTC, datetime, timedelta
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from triage.compiled import Floats
 from triage.errors import quoted
+from triage.progress import log
 
 NO_VALUE = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "?"})
 _GAPS = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
@@ -31,7 +33,12 @@ def _number(cell: str, decimal: str | None, commas_nearby: bool) -> float:
     raise ValueError("is not a number")
 
 
-def numbers(column: pa.Array, decimal: str | None) -> tuple[Floats, dict[int, str]]:
+@cache
+def _say_once(name: str, word: str) -> None:
+    log.warning("In '%s', %s is read as a missing value.", name, quoted(word))
+
+
+def numbers(column: pa.Array, name: str, decimal: str | None) -> tuple[Floats, dict[int, str]]:
     """The values, NaN where there is none, and what is wrong with the others, by place."""
     try:
         if decimal != ",":
@@ -43,6 +50,8 @@ def numbers(column: pa.Array, decimal: str | None) -> tuple[Floats, dict[int, st
     commas = any("," in cell and not _BY_DECIMAL_MARK["."].fullmatch(cell) for cell in cells)
     values, wrong = np.full(len(cells), np.nan), {}
     for code, cell in enumerate(cells):
+        if cell.strip() and cell.strip().casefold() in NO_VALUE:
+            _say_once(name, cell.strip())
         try:
             values[code] = _number(cell, decimal, commas)
         except ValueError as error:

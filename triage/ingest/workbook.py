@@ -59,7 +59,7 @@ def _sheet(
     """The header, and the numbered rows below it."""
     found = {}
     for name in _sheet_names(book, source, options.sheet):
-        sheet = book.get_sheet_by_name(name)
+        sheet = book.get_sheet_by_name(name, load_merged_cells=False)
         if sheet.start is not None:
             numbered = enumerate(sheet.iter_rows(), 1)
             top = list(islice(numbered, limits.TITLE_ROWS + 1))

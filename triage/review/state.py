@@ -85,7 +85,7 @@ class State:
         self.db.unregister("given")
 
     def ask(self, query: str, *parameters: Any) -> pa.Table:
-        return self.db.execute(query, parameters).to_arrow_table()
+        return self.db.sql(query, params=parameters or None).to_arrow_table()
 
     def rows(self, query: str, *parameters: Any) -> list[dict[str, Any]]:
         return self.ask(query, *parameters).to_pylist()

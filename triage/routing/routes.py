@@ -24,7 +24,7 @@ def names(codes: Bytes) -> pa.Array:
     return pa.DictionaryArray.from_arrays(codes.astype(np.int32), list(ROUTES))
 
 
-def priorities(scores: Floats, route: int, impacts: Floats | None) -> Floats:
+def priorities(scores: Floats, route: int | Bytes, impacts: Floats | None) -> Floats:
     """The chance that the queue is right, times the impact. An unknown impact counts as 1."""
-    chances = scores if route == GOOD else 1 - scores
+    chances = np.where(route == GOOD, scores, 1 - scores)
     return chances if impacts is None else chances * np.nan_to_num(impacts, nan=1.0)

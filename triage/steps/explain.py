@@ -25,7 +25,9 @@ def _inputs(model: Model, articles: Sequence[Mapping[str, Any]], decimal: str | 
     for name in map(tables.carried, features.columns):
         columns[name] = rows.strings([article.get(name) for article in articles])
     for name in features.numeric:
-        columns[tables.parsed(name)], wrong = values.numbers(columns[tables.carried(name)], decimal)
+        columns[tables.parsed(name)], wrong = values.numbers(
+            columns[tables.carried(name)], name, decimal
+        )
         for why in wrong.values():
             raise InputError(f"In '{name}', {why}.")
     return pa.table(columns)

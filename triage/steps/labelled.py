@@ -28,6 +28,7 @@ class Grading:
     column: str
     advice: str  # for a file without the column
     grade_of: Callable[[str], float | None]  # NaN to skip the row; None if the value is unknown
+    names: tuple[str, str] = ("good", "bad")  # of the grades 1 and 0, in messages
     seen: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
@@ -80,7 +81,7 @@ def rows_of(sources: Sequence[Source], reading: Reading) -> Iterator[pa.Table]:
             report((done + 1) / len(sources))
 
 
-def _counts(counter: Counter[str]) -> str:
+def counted(counter: Counter[str]) -> str:
     shown = [f"{quoted(value)}: {n:,}" for value, n in counter.most_common(MOST_LABELS_SHOWN)]
     return ", ".join(shown) + (", ..." if len(counter) > len(shown) else "") or "none"
 
@@ -115,6 +116,6 @@ def graded(
     if grading.unknown:
         raise InputError(
             f"Column '{grading.column}' has labels that the settings do not map: "
-            f"{_counts(grading.unknown)} (mapped: {_counts(grading.seen)}). "
+            f"{counted(grading.unknown)} (mapped: {counted(grading.seen)}). "
             "List each under good, ordinary or bad in [labels] in triage.toml."
         )

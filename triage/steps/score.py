@@ -19,7 +19,7 @@ from triage.steps import panel, route, shard
 from triage.steps.route import Dropped, Settled, Tally
 from triage.steps.shard import OpenRun, Scored
 from triage.steps.site import Site
-from triage.workspace import files, models, runs
+from triage.workspace import categories, files, models, runs
 
 Summary = dict[str, Any]
 
@@ -99,8 +99,8 @@ def _run(site: Site, new: Sequence[Source], only_changes: bool, stages: Stages) 
     main = models.live(workspace)
     with workspace.scratch() as scratch:
         run_id = runs.new_id(workspace, started)
-        reading = panel.of(main, ()).reading(settings)
-        folders = (workspace / "models" / main.id,)
+        reading = panel.of(main, categories.load(workspace)).reading(settings)
+        folders = (workspace / "models" / main.id, *categories.folders(workspace))
         ends, watched = goals.ends(settings.routing, main), watch.load(workspace, settings.review)
         run = OpenRun(
             run_id, runs.number(run_id), settings, folders, reading, ends, watched, scratch

@@ -19,8 +19,9 @@ from triage.ingest import sources
 from triage.ingest.articles import Reading
 from triage.ingest.sources import Source
 from triage.ingest.spool import Spool
-from triage.model import calibration, examples, metrics, training
+from triage.model import calibration, examples, insight, metrics, training
 from triage.model.examples import Examples, Store
+from triage.model.head import Head
 from triage.model.model import LABELS, Model
 from triage.model.training import Labels
 from triage.parallel import in_threads
@@ -34,6 +35,7 @@ from triage.steps.site import Site
 from triage.workspace import models, reviews
 
 LEAST_LABELS = 5  # different articles, of good and of bad
+SAMPLE_BATCHES, SAMPLE_TEXTS, SAMPLE_BYTES, SAMPLE_POINTS = 8, 4000, 4_000_000, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -86,11 +88,16 @@ def ingest(
 def _check_enough(keys: Any, grades: Floats, grading: Grading) -> None:
     counts = {name: len(np.unique(keys[grades == grade])) for name, grade in GRADES.items()}
     if min(counts["good"], counts["bad"]) < LEAST_LABELS:
-        found = ", ".join(f"{count:,} {name}" for name, count in counts.items())
+        yes, no = grading.names
+        names = {"good": yes, "bad": no}
+        shown = {
+            names.get(name, name): n for name, n in counts.items() if yes == "good" or name in names
+        }
+        found = ", ".join(f"{count:,} {name}" for name, count in shown.items())
         raise InputError(
             f"Too few labels in column '{grading.column}': {found}, counting identical articles "
-            f"once. Training needs at least {LEAST_LABELS} good and {LEAST_LABELS} bad, and does "
-            "well from a few hundred of each."
+            f"once (it holds {labelled.counted(grading.seen)}). Training needs at least "
+            f"{LEAST_LABELS} {yes} and {LEAST_LABELS} {no}, and does well from hundreds of each."
         )
 
 
@@ -107,6 +114,32 @@ def features(settings: Settings, data: Labelled, store: Store) -> Examples:
         return examples.gather(in_threads(encode, range(count)), store, layout, has_text, subwords)
 
 
+def _some_texts(articles: Store) -> list[str]:
+    """Texts from all through the labelled set."""
+    batches = np.unique(np.linspace(0, len(articles) - 1, SAMPLE_BATCHES).astype(int))
+    texts: list[str] = []
+    for index in batches:
+        column = articles[index]["text"]
+        step = len(batches) * max(len(column) / SAMPLE_TEXTS, column.nbytes / SAMPLE_BYTES)
+        texts += column.take(np.arange(0, len(column), int(step) + 1)).to_pylist()
+    return texts
+
+
+def _some_points(data: Labelled, head: Head) -> list[list[float]]:
+    """Rows to draw on the decision boundary of a model that has just two numeric columns."""
+    if head.has_text or head.layout.features.categorical or data.numbers.num_columns != 2:
+        return []
+    points = np.column_stack([*data.numbers.columns, data.labels.grades])
+    points = points[np.isfinite(points).all(axis=1)]
+    return points[:: len(points) // SAMPLE_POINTS + 1].tolist()
+
+
+def page(model: Model) -> str:
+    from triage.pages import card  # matplotlib is slow to import
+
+    return card.page(model)
+
+
 def fit(settings: Settings, data: Labelled, encoded: Examples, now: datetime) -> Model:
     labels = data.labels
     with track("Training") as report:
@@ -119,6 +152,8 @@ def fit(settings: Settings, data: Labelled, encoded: Examples, now: datetime) ->
         "text_columns": settings.input.text,
         "live_shares": settings.training.live_shares.model_dump(exclude_none=True),
         "training": trained.record,
+        "words": insight.strongest_words(head, _some_texts(data.articles)),
+        "points": _some_points(data, head),
     }
     table = pa.table([labels.keys, labels.grades, labels.weights, trained.scores], schema=LABELS)
     model = Model(head, card, table)
@@ -176,7 +211,7 @@ def settings_digest(settings: Settings) -> str:
 def train(site: Site, found: Sequence[Source], stages: Stages = DIRECT) -> dict[str, Any]:
     """Train, save and make live. Returns the card."""
     model = from_files(site, found, labelled.by_label(site.settings), stages)
-    model = models.add(site.workspace, model)
+    model = models.add(site.workspace, model, page)
     return model.card | {"path": site.workspace / "models" / model.id}
 
 

@@ -37,10 +37,8 @@ def _news(current: State, returned: Returned, saved_at: datetime) -> list[dict[s
         else:
             returned.report(vote.row, f"no batch has the review id {quoted(vote.review_id)}")
     earlier: dict[tuple[str, str], list[dict[str, Any]]] = {}
-    for vote in current.rows(
-        "FROM verdicts SEMI JOIN returned USING (review_id) ORDER BY sequence"
-    ):
-        earlier.setdefault((vote["review_id"], vote["reviewer"]), []).append(vote)
+    for old in current.rows("FROM verdicts SEMI JOIN returned USING (review_id) ORDER BY sequence"):
+        earlier.setdefault((old["review_id"], old["reviewer"]), []).append(old)
 
     def is_news(verdict: str, before: list[dict[str, Any]]) -> bool:
         if verdict not in (vote["verdict"] for vote in before):

@@ -41,6 +41,12 @@ def commit(built: Path, target: Path) -> None:
         sync(folder)
 
 
+def retire(folder: Path, scratch: Path) -> None:
+    """Remove a folder with one rename. It is deleted along with the scratch space."""
+    folder.rename(scratch / uuid.uuid4().hex)
+    sync(folder.parent)
+
+
 @contextmanager
 def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
     """Yields a path to write, in `scratch` or beside `target`, whose place it then takes."""

@@ -1,5 +1,6 @@
-"""A model's folder: card.json, weights.npz and labels.parquet. Loading runs no code."""
+"""A model's folder: its card, its weights and its labels. Loading runs no code."""
 
+from collections.abc import Callable
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
@@ -18,6 +19,7 @@ from triage.workspace.folder import FORMAT, check_format
 CARD, WEIGHTS, LABELS = "card.json", "weights.npz", "labels.parquet"
 ARRAYS = ("text_buckets", "text_weights", "length_weights", "column_buckets", "column_weights")
 SCALARS = ("bias", "softness", "has_text", "subwords")
+Page = Callable[[Model], str]
 
 
 def _checksum(folder: Path, head: Any) -> str:
@@ -27,8 +29,9 @@ def _checksum(folder: Path, head: Any) -> str:
     return hasher.hexdigest()
 
 
-def write(model: Model, folder: Path) -> None:
+def write(model: Model, folder: Path, page: Page) -> None:
     folder.mkdir(parents=True)
+    (folder / "card.html").write_text(page(model), "utf-8")
     head = model.head
     np.savez(folder / WEIGHTS, **{name: getattr(head, name) for name in ARRAYS})
     files.write_table(model.labels, folder / LABELS)

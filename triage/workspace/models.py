@@ -32,10 +32,10 @@ def live(workspace: Workspace) -> Model:
     return load(workspace, model_id)
 
 
-def add(workspace: Workspace, model: Model) -> Model:
+def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Model:
     with workspace.lock("changing models"), workspace.scratch() as scratch:
         model_id = f"{next_number(ids(workspace)):05}-{model.card['fingerprint']}"
         model = replace(model, card=model.card | {"model_id": model_id})
-        modelfiles.write(model, scratch / "model")
+        modelfiles.write(model, scratch / "model", page)
         files.commit(scratch / "model", workspace / "models" / model_id)
     return model

@@ -1,0 +1,1 @@
+"""Self-contained HTML pages. They run no script and load nothing."""

@@ -1,0 +1,21 @@
+"""The thresholds' trade-off, at the site's own volume."""
+
+from collections import Counter
+from typing import Any
+
+from triage.routing.tradeoff import tradeoff
+from triage.steps.site import Site
+from triage.workspace import models, runs
+
+ASSUMED_PER_DAY = 1_000_000
+RECENT_DAYS = 7
+
+
+def thresholds(site: Site, per_day: int | None) -> dict[str, Any]:
+    model, by_day = models.live(site.workspace), Counter[Any]()
+    for run in runs.ledger(site.workspace).select(["finished_at", "scored"]).to_pylist():
+        by_day[run["finished_at"].date()] += run["scored"]
+    recent = [count for _, count in sorted(by_day.items()) if count][-RECENT_DAYS:]
+    origin = "given" if per_day else "recent runs" if recent else "assumed"
+    volume = per_day or (round(sum(recent) / len(recent)) if recent else ASSUMED_PER_DAY)
+    return tradeoff(model, site.settings.review, volume) | {"volume_from": origin}
