@@ -5,6 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
+from functools import cache
 
 log = logging.getLogger("triage")
 
@@ -41,3 +42,17 @@ def track(title: str) -> AbstractContextManager[Report]:
 
 def unreported(share: float) -> None:
     """A Report for callers that show no progress."""
+
+
+def log_to(handler: logging.Handler, *, timed: bool) -> None:
+    if timed:
+        handler.setFormatter(
+            logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%Y-%m-%d %H:%M:%S")
+        )
+    log.handlers, log.propagate = [handler], False
+    log.setLevel(logging.INFO)
+
+
+@cache
+def warn_once(message: str) -> None:
+    log.warning("%s", message)

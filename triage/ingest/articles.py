@@ -13,18 +13,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triage import tables
-from triage.compiled import Flags
+from triage.compiled import Flags, Hashes
 from triage.errors import quoted
 from triage.features import strings
 from triage.ingest import limits, rows, values
 from triage.ingest.rows import Wanted
+from triage.progress import warn_once
 from triage.settings import Input
 
 NO_TEXT, NO_ID, TOO_LARGE = "no text", "no id", "too large"
+ERASED = "erased"
 ROUNDED_ID, BAD_NUMBER, BAD_TIME = "rounded id", "unreadable number", "unreadable time"
 # A file in which most rows have one of these problems is broken, not merely sparse.
 BROKEN = (rows.MALFORMED, rows.UNDECODABLE, ROUNDED_ID, BAD_NUMBER, BAD_TIME)
 REJECTS = pa.schema([field for field in tables.REJECTED if field.name != "run_id"])
+
+
+@dataclass(frozen=True, eq=False)
+class Erased:
+    """Sorted keys."""
+
+    ids: Hashes
+    contents: Hashes
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,8 @@ class Reading:
     numeric: tuple[str, ...] = ()
     required: Mapping[str, str] = field(default_factory=dict)  # with advice if one is missing
     optional: tuple[str, ...] = ()
+    needs_id: bool = True
+    erased: Erased | None = None
 
     @property
     def carried(self) -> list[str]:
@@ -111,12 +123,16 @@ def convert(batch: pa.Table, reading: Reading) -> tuple[pa.Table, pa.Table]:
         "row": batch[rows.ROW],
         "updated": pa.nulls(count, tables.TIME),
     }
+    if ids is None and reading.needs_id and options.id != rows.NO_COLUMN:
+        warn_once(f"There is no column '{options.id}' (input.id), so content hashes are the ids.")
     for name in reading.carried:
+        if name not in present:
+            warn_once(f"There is no column '{name}' (input.keep), so it is left empty.")
         received = batch[name] if name in present else pa.nulls(count, pa.string())
         columns[tables.carried(name)] = received
 
     # Later problems replace earlier ones: the most basic comes last.
-    problems = {} if ids is None else _id_problems(ids)
+    problems = {} if ids is None or not reading.needs_id else _id_problems(ids)
     for name in reading.numeric:
         numbers, wrong = values.numbers(strings.whole(batch[name]), name, options.decimal)
         columns[tables.parsed(name)] = numbers
@@ -128,6 +144,10 @@ def convert(batch: pa.Table, reading: Reading) -> tuple[pa.Table, pa.Table]:
         problems |= dict.fromkeys(np.flatnonzero(no_text).tolist(), f"{NO_TEXT}: the text is empty")
     for place in np.flatnonzero(np.diff(strings.buffers(text)[1]) > limits.ARTICLE_BYTES).tolist():
         problems[place] = f"{TOO_LARGE}: the limit is {limits.ARTICLE_BYTES // limits.MB} MB"
+    if erased := reading.erased:
+        gone = strings.among(strings.keys(columns["article_id"]), erased.ids)
+        gone |= strings.among(strings.keys_of_hashes(hashes), erased.contents)
+        problems |= dict.fromkeys(np.flatnonzero(gone).tolist(), f"{ERASED}: by `triage erase`")
     if batch[rows.PROBLEM].null_count < count:
         problems |= {n: note for n, note in enumerate(batch[rows.PROBLEM].to_pylist()) if note}
 

@@ -3,10 +3,12 @@
 import csv
 import re
 from collections.abc import Iterator
+from functools import reduce
 from itertools import chain
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage.compiled import Ints
 from triage.ingest import limits, records, rows, streams
@@ -109,6 +111,16 @@ def _problem(note: Ints, line: int, width: int) -> str:
     return f"{rows.MALFORMED}: line {line} has a quote that does not close its field"
 
 
+def _repeated_headers(found: dict[str, pa.Array], names: dict[str, str]) -> dict[int, str]:
+    """Where exports were joined end to end."""
+    if len(found) < 2:
+        return {}
+    same = reduce(pc.and_, (pc.equal(column, names[name]) for name, column in found.items()))
+    return dict.fromkeys(
+        pc.indices_nonzero(same).to_pylist(), f"{rows.MALFORMED}: it repeats the header"
+    )
+
+
 def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
     stream = streams.utf8_chunks(source, options.encoding)
     head = next(stream, b"")
@@ -129,5 +141,8 @@ def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
             name: fields.take(kept * len(columns) + np.searchsorted(columns, place))
             for name, place in places.items()
         }
+        problems |= _repeated_headers(
+            found, {name: header[place] for name, place in places.items()}
+        )
         yield rows.table(found, source.path, row + 1 + kept, problems)
         row, line = row + len(notes), line + int(notes[:, 2].sum())

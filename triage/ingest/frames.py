@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pyarrow as pa
 
+from triage.errors import InputError
 from triage.features.strings import whole
 from triage.ingest import rows
 from triage.ingest.rows import Wanted
@@ -25,6 +26,8 @@ def _as_text(column: "pd.Series") -> pa.Array:
 
 
 def read(frame: "pd.DataFrame", wanted: Wanted) -> Iterator[pa.Table]:
+    if not hasattr(frame, "iloc"):
+        raise InputError(f"Expected a pandas DataFrame, not {type(frame).__name__}.")
     places = wanted.locate([str(name) for name in frame.columns], NAME)
     for start in range(0, len(frame), ROWS_AT_ONCE):
         part = frame.iloc[start : start + ROWS_AT_ONCE]

@@ -120,6 +120,10 @@ def _field(objects: list[Any], keys: set[str], name: str) -> list[Any] | None:
 def blocks(source: Source, options: Files) -> Iterator[Block]:
     stream = streams.utf8_chunks(source, options.encoding)
     head = next(stream, b"")
+    if re.match(rb"\s*\{\s*[\r\n]\s*\"", head):
+        raise FileError(
+            f"{source.path} is one JSON object. It must be an array of objects, or have one a line."
+        )
     # A file of lines whose first one happens to be a list is still a file of lines.
     is_array = head.lstrip().startswith(b"[") and not re.match(
         rb"\s*\[[^\r\n]*[^,\s[]\s*[\r\n]\{", head
@@ -136,6 +140,10 @@ def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
             names = list(dict.fromkeys([*names, *(key for one in objects for key in one)]))
         found = {name: _field(objects, keys, name) for name in names}
         seen |= {name for name, values in found.items() if values}
+        for name in wanted.required:
+            if dict in map(type, values := found[name] or ()):
+                note = f"{rows.MALFORMED}: '{name}' is an object; write one record for each article"
+                problems |= {n: note for n, value in enumerate(values) if type(value) is dict}
         columns = {
             name: rows.strings(values or [None] * len(numbers))
             for name, values in found.items()

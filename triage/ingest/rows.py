@@ -2,6 +2,7 @@
 
 import json
 import math
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date
@@ -11,7 +12,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triage.errors import FileError, listed
+from triage.errors import LONGEST_QUOTE, FileError, listed
 
 SOURCE, ROW, PROBLEM = "\0source", "\0row", "\0problem"  # no user's column is called so
 NO_COLUMN = "\0none"
@@ -62,14 +63,17 @@ class Wanted:
 
 def header_among(candidates: Sequence[Sequence[str]], wanted: Wanted) -> int:
     """Which of the rows at the top of a file is the header: the first that names the most wanted
-    columns. Failing that it is the first of the widest, whose names an error can then list."""
+    columns. Failing that, it is the first that looks like names and is as wide as most rows."""
     names = {name_key(name) for name in wanted.names}
+    widths = Counter(len(cells) for cells in candidates if len(cells) > 1)
 
     def rank(place: int) -> tuple[bool, int]:
         cells = candidates[place]
         if wanted.required and wanted.fits(cells):
             return True, len(names & {name_key(cell) for cell in cells})
-        return False, sum(0 < len(cell.strip()) <= 40 for cell in cells)
+        filled = sum(bool(cell.strip()) for cell in cells)
+        like_names = filled > len(cells) / 2 and max(map(len, cells)) <= LONGEST_QUOTE
+        return False, like_names * (1 + widths[len(cells)])
 
     return max(range(len(candidates)), key=rank)
 

@@ -8,6 +8,7 @@ import pyarrow as pa
 from triage.errors import FileError
 from triage.ingest import limits
 from triage.ingest.sources import Source
+from triage.progress import warn_once
 
 CHUNK_BYTES = 4 * limits.MB
 SAMPLE_BYTES = 200_000
@@ -61,6 +62,13 @@ def _without_ascii_lines(block: bytes) -> bytes:
     return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
 
 
+def _mostly_utf8(sample: bytes) -> bool:
+    """One bad byte makes chardet name some other encoding, which would garble every row."""
+    text = sample.decode(errors="replace")
+    bad = text.count("\ufffd")
+    return len(text) - len(text.encode("ascii", "ignore")) - bad > 2 * bad
+
+
 def encoding_of(source: Source) -> str:
     import chardet
 
@@ -68,6 +76,13 @@ def encoding_of(source: Source) -> str:
     name = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE_BYTES)["encoding"]
     if name is None:
         raise FileError(f"{source.path} does not look like text. If it is, set input.encoding.")
+    if not name.lower().startswith("utf") and _mostly_utf8(sample):
+        raise FileError(
+            f"{source.path} is partly UTF-8 and partly not. Set input.encoding; with utf-8, the "
+            "rows that do not decode are rejected and the others scored."
+        )
+    if not name.lower().startswith("utf"):
+        warn_once(f"Reading text as {name}. If that is wrong, set input.encoding.")
     return name
 
 

@@ -2,7 +2,6 @@
 
 import re
 from datetime import UTC, datetime, timedelta
-from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -10,7 +9,7 @@ import pyarrow.compute as pc
 
 from triage.compiled import Floats
 from triage.errors import quoted
-from triage.progress import log
+from triage.progress import warn_once
 
 NO_VALUE = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "?"})
 _GAPS = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
@@ -33,11 +32,6 @@ def _number(cell: str, decimal: str | None, commas_nearby: bool) -> float:
     raise ValueError("is not a number")
 
 
-@cache
-def _say_once(name: str, word: str) -> None:
-    log.warning("In '%s', %s is read as a missing value.", name, quoted(word))
-
-
 def numbers(column: pa.Array, name: str, decimal: str | None) -> tuple[Floats, dict[int, str]]:
     """The values, NaN where there is none, and what is wrong with the others, by place."""
     try:
@@ -47,11 +41,13 @@ def numbers(column: pa.Array, name: str, decimal: str | None) -> tuple[Floats, d
         pass
     coded = column.fill_null("").dictionary_encode()
     cells, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    commas = any("," in cell and not _BY_DECIMAL_MARK["."].fullmatch(cell) for cell in cells)
+    commas = any(
+        _BY_DECIMAL_MARK[","].fullmatch(c) and not _BY_DECIMAL_MARK["."].fullmatch(c) for c in cells
+    )
     values, wrong = np.full(len(cells), np.nan), {}
     for code, cell in enumerate(cells):
         if cell.strip() and cell.strip().casefold() in NO_VALUE:
-            _say_once(name, cell.strip())
+            warn_once(f"In '{name}', {quoted(cell.strip())} is read as a missing value.")
         try:
             values[code] = _number(cell, decimal, commas)
         except ValueError as error:
@@ -63,7 +59,9 @@ def numbers(column: pa.Array, name: str, decimal: str | None) -> tuple[Floats, d
 def time(text: str) -> datetime:
     """ISO 8601, in UTC unless it says otherwise, or a Unix time in any unit down to ns."""
     text = text.strip()
-    if re.fullmatch(r"\d{1,19}(\.\d+)?", text):
+    if re.fullmatch(r"20\d\d[01]\d[0-3]\d(\d{6})?", text):
+        text = f"{text[:8]}T{text[8:] or '00'}"
+    elif re.fullmatch(r"\d{1,19}(\.\d+)?", text):
         seconds = float(text)
         while seconds >= 1e11:
             seconds /= 1000

@@ -1,0 +1,30 @@
+"""Feeds the kernels random bytes in buffers of the exact size. Run it with bounds checks on."""
+
+import random
+
+import numpy as np
+import pytest
+
+from triage.features import digest, kernels, text
+from triage.ingest import delimited
+from triage.ingest.records import Dialect
+
+PIECES = [b'"', b",", b"\n", b"\r", b"a", b" ", b"\xf4", b"\xff", b"\xe2", b"\x80", b"\xc3"]
+PIECES += [char.encode() for char in "ß…\u0301好😀ΐﷺ"]
+rng, table = random.Random(0), text.WeightTable(np.ones((kernels.TEXT_BUCKETS, 6), np.float32))
+text.USUAL_BYTES = -1
+with pytest.raises(IndexError):  # or this script would prove nothing
+    text.list_features((np.frombuffer(b"a", np.uint8), np.array([0, 9])), True)
+for count in range(1, 3001):
+    data = b"".join(rng.choices(PIECES, k=rng.randint(1, 40))) if count % 3 else rng.randbytes(140)
+    cuts = sorted(rng.choices(range(len(data)), k=2))
+    texts = np.frombuffer(data, np.uint8), np.array([*cuts, len(data)])
+    text.list_features(texts, True)
+    table.sum(texts)
+    block = np.zeros(16, np.uint64)
+    digest.blake2b(
+        *texts, np.zeros(8, np.uint64), block, block.view(np.uint8), np.zeros((2, 2), np.uint64)
+    )
+    dialect = Dialect(ord(","), True, count % 2 == 0, 2, 2)
+    delimited._split(data, cuts[0], count % 4 < 2, dialect, np.array([0, 1]))
+print("checked", count)
