@@ -1,18 +1,46 @@
 """The flows. Each takes the path of a settings file, and overrides such as `routing.low=0.05`."""
 
+from collections.abc import Callable
 from typing import Any
 
 from prefect import flow
 from prefect.task_runners import ThreadPoolTaskRunner
-from triage.flows.tasks import SCORING, TRAINING
+from triage.flows import observing, tasks
 
 from triage import settings
 from triage.parallel import cores
-from triage.steps import pipeline
+from triage.steps import dashboard, pipeline
 from triage.steps.site import Site
 
+Summary = dict[str, Any]
+OPTIONS: Any = {"task_runner": ThreadPoolTaskRunner(max_workers=cores()), "persist_result": False}
 
-@flow(name="triage", task_runner=ThreadPoolTaskRunner(max_workers=cores()), persist_result=False)
-def run(config: str | None = None, overrides: list[str] | None = None) -> dict[str, Any]:
-    """Train if the labels changed, score what is new or changed, route and publish."""
-    return pipeline.run(Site.open(settings.load(config, overrides or ())), TRAINING, SCORING)
+
+def _observed(
+    step: Callable[[Site, pipeline.Stages], Summary],
+    config: str | None,
+    overrides: list[str] | None,
+) -> Summary:
+    site = Site.open(settings.load(config, overrides or ()))
+    with observing.observed(site.settings):
+        summary = step(site, tasks.STAGES)
+        observing.publish(site.settings, summary, dashboard.headline(site))
+    return summary
+
+
+@flow(name="triage", **OPTIONS)
+def run(config: str | None = None, overrides: list[str] | None = None) -> Summary:
+    """Import verdicts, train if the labels changed, score what is new, route and publish."""
+    return _observed(pipeline.run, config, overrides)
+
+
+@flow(name="triage-train", **OPTIONS)
+def train(config: str | None = None, overrides: list[str] | None = None) -> Summary:
+    """Only the training of `run`."""
+    return _observed(pipeline.train_only, config, overrides)
+
+
+@flow(name="triage-score", **OPTIONS)
+def score(config: str | None = None, overrides: list[str] | None = None) -> Summary:
+    """All of `run` but the training."""
+    return _observed(pipeline.score_only, config, overrides)

@@ -32,17 +32,22 @@ def users_url() -> str | None:
     return get_current_settings().api.url
 
 
+def _shown(url: str) -> str:
+    return str(httpx.URL(url).copy_with(userinfo=b""))
+
+
 def _check_reachable(url: str) -> None:
     with get_client(sync_client=True) as client:
         if client.api_healthcheck():
-            shown = httpx.URL(url).copy_with(userinfo=b"")
             raise TransientError(
-                f"The Prefect server at {shown} does not answer. Start it, or unset "
+                f"The Prefect server at {_shown(url)} does not answer. Start it, or unset "
                 "PREFECT_API_URL to run without one."
             )
 
 
-def _free_port() -> int:
+def _free_port(preferred: int | None) -> int:
+    with suppress(OSError), socket.create_server((HOST, preferred or 0)) as probe:
+        return probe.getsockname()[1]
     with socket.create_server((HOST, 0)) as probe:
         return probe.getsockname()[1]
 
@@ -59,13 +64,13 @@ def _came_up(process: subprocess.Popen[bytes], url: str) -> bool:
 
 
 @contextmanager
-def connected(*, lasting: bool = False) -> Iterator[str]:
-    """Yields the API's URL. A `lasting` server also has the UI, schedules and automations."""
+def connected(*, port: int | None = None) -> Iterator[str]:
+    """Yields the server's address. Given a `port`, ours also has the UI and runs schedules."""
     if url := users_url():
         _check_reachable(url)
-        yield url
+        yield _shown(url).removesuffix("/api")
         return
-    port = _free_port()
+    lasting, port = bool(port), _free_port(port)
     url = f"http://{HOST}:{port}/api"
     log.info("Starting a Prefect server for this command, since PREFECT_API_URL is not set.")
     environment = os.environ | {"PREFECT_UI_API_URL": url, "PREFECT_API_URL": url}
@@ -82,7 +87,7 @@ def connected(*, lasting: bool = False) -> Iterator[str]:
                 raise TransientError(f"The Prefect server did not start. {' '.join(last)}")
             with temporary_settings({PREFECT_API_URL: url}):
                 try:
-                    yield url
+                    yield url.removesuffix("/api")
                 finally:
                     APILogWorker.drain_all(timeout=STOP_SECONDS)
                     EventsWorker.drain_all(timeout=STOP_SECONDS)

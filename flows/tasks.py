@@ -9,7 +9,7 @@ from prefect.utilities.annotations import opaque
 
 from triage.errors import InputError
 from triage.parallel import cores, in_order
-from triage.steps import route, score, shard, train
+from triage.steps import mailboxes, pipeline, route, score, shard, train
 
 RETRY_SECONDS = [2.0, 10.0]
 
@@ -54,4 +54,10 @@ SCORING = score.Stages(
     score=for_each_shard("score", shard.score),
     route=for_each_shard("route", route.route),
     publish=once("publish", score.publish),
+)
+STAGES = pipeline.Stages(
+    training=TRAINING,
+    scoring=SCORING,
+    take_verdicts=once("import verdicts", mailboxes.take_verdicts, len(RETRY_SECONDS)),
+    fill_outbox=once("fill outbox", mailboxes.fill_outbox, len(RETRY_SECONDS)),
 )

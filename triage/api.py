@@ -13,6 +13,7 @@ import pyarrow as pa
 from triage import settings as settings_file
 from triage import tables
 from triage.compiled import Floats
+from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
 from triage.features import markup
 from triage.features import text as text_features
@@ -23,7 +24,7 @@ from triage.parallel import in_threads
 from triage.routing import routes
 from triage.routing.tradeoff import tradeoff
 from triage.settings import Input, Settings
-from triage.steps import categories, evaluate, explain, labelled
+from triage.steps import categories, dashboard, evaluate, explain, labelled
 from triage.steps import train as training
 from triage.steps.panel import Panel
 from triage.steps.site import Site
@@ -68,6 +69,8 @@ class Model:
         if isinstance(articles, pd.DataFrame):
             return self._judge(articles, self._for_scores(self._settings.input))["score"].to_numpy()
         texts = [articles] if isinstance(articles, str) else list(articles)
+        if isinstance(articles, Mapping) or any(isinstance(text, Mapping) for text in texts):
+            raise InputError("Pass texts, or put records in a DataFrame.")
         plain = not self._panel.main.head.layout.terms
         if plain and len(texts) <= FEW_TEXTS and all(type(text) is str for text in texts):
             return np.array([self._score_one(text) for text in texts], float)
@@ -131,6 +134,8 @@ class Model:
 
     def thresholds(self, articles_a_day: int = 1_000_000) -> dict[str, Any]:
         """The trade-off that `triage thresholds` prints."""
+        if articles_a_day < 1:
+            raise InputError("articles_a_day must be at least 1.")
         return tradeoff(self._panel.main, self._settings.review, articles_a_day)
 
     def card_html(self) -> str:
@@ -161,10 +166,13 @@ class Model:
     def save(self, workspace: Place | None = None) -> str:
         """Add the model and its categories to a workspace, as `triage train` and `triage category
         add` do. Returns its id there."""
-        folder = _site(self._settings, workspace).workspace
+        site = _site(self._settings, workspace)
+        folder = site.workspace
         for model in self._panel.categories:
             stored_categories.add(folder, model, training.page)
-        return models.add(folder, self._panel.main, training.page).id
+        saved = models.add(folder, self._panel.main, training.page)
+        dashboard.refresh(site)
+        return saved.id
 
 
 def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> stored.Model:
@@ -196,14 +204,18 @@ def load_model(path: Place | None = None, settings: Config = None) -> Model:
 def read_table(
     name: str, workspace: Place = "workspace", run_id: str | None = None
 ) -> pd.DataFrame:
-    """One of the runs' tables, from all runs or from one. A queue comes with its head first."""
+    """A dashboard table, or a table of all runs or of one. A queue has its head first."""
     folder = _site(Settings(), workspace).workspace
     table = f"queues/{name}" if name in tables.QUEUES else name
-    if table not in tables.RUN_TABLES:
-        known = ", ".join(known.removeprefix("queues/") for known in tables.RUN_TABLES)
+    if table not in (*tables.RUN_TABLES, *TABLES):
+        known = ", ".join(known.removeprefix("queues/") for known in (*tables.RUN_TABLES, *TABLES))
         raise InputError(f"There is no table '{name}'. There are: {known}.")
     if not folder.root.is_dir():
         raise InputError(f"There is no workspace at {folder.root}.")
+    if table in TABLES:
+        path = folder / "dashboard" / f"{table}.parquet"
+        result = files.read_table(path) if path.exists() else TABLES[table].empty_table()
+        return result.to_pandas(maps_as_pydicts="strict")
     paths = runs.table_files(folder, table, [run_id] if run_id else runs.ids(folder))
     parts = [tables.RUN_TABLES[table].empty_table(), *map(files.read_table, paths)]
     result = pa.concat_tables(parts, promote_options="default")

@@ -1,8 +1,11 @@
 """The settings: parsed once, frozen, with unknown keys refused. triage.toml explains each."""
 
 import difflib
+import json
+import re
 import tomllib
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self, TypeVar
 from zoneinfo import ZoneInfo
@@ -222,11 +225,21 @@ class Review(Section):
     good_share: Share = 0.5
     reviewers: Names = ()
     overlap: float = Field(default=0.05, ge=0, le=0.5)
+    inbox: Place | None = None
+    outbox: Place | None = None
+    format: Literal["xlsx", "csv", "jsonl", "parquet", "json"] = "xlsx"
+
+
+class Dashboard(Section):
+    by: str | None = None
+    target: Place | None = None
 
 
 class Schedule(Section):
     cron: str = "0 2 * * *"
     timezone: str = "UTC"
+    name: str = Field(default="triage", pattern=r"^[\w-]+$")
+    port: int = Field(default=4200, ge=1, le=65535)
 
     @field_validator("timezone")
     @classmethod
@@ -246,7 +259,14 @@ class Settings(Section):
     training: Training = Training()
     routing: Routing = Routing()
     review: Review = Review()
+    dashboard: Dashboard = Dashboard()
     schedule: Schedule = Schedule()
+
+    @model_validator(mode="after")
+    def _by_is_kept(self) -> Self:
+        if self.dashboard.by not in (None, *self.input.keep):
+            raise ValueError(f"dashboard.by is '{self.dashboard.by}'. List it in input.keep too.")
+        return self
 
     @field_validator("workspace")
     @classmethod
@@ -278,11 +298,16 @@ def _override(values: dict[str, Any], assignment: str) -> None:
     key, equals, text = assignment.partition("=")
     if not equals:
         raise InputError(f"--set takes KEY=VALUE, such as routing.low=0.05, not '{assignment}'.")
-    try:
-        value = tomllib.loads(f"value = {text}")["value"]
-    except tomllib.TOMLDecodeError:
-        bare_list = text.startswith("[") and text.endswith("]")  # the shell ate its quotes
-        value = [part.strip() for part in text[1:-1].split(",")] if bare_list else text
+    # The shell eats quotes, so a bare word is a string, alone or in a list.
+    value: Any = text
+    for attempt in (
+        re.sub(
+            r"[^][,\s][^][,]*", lambda word: json.dumps(word[0].strip(), ensure_ascii=False), text
+        ),
+        text,
+    ):
+        with suppress(tomllib.TOMLDecodeError):
+            value = tomllib.loads(f"value = {attempt}")["value"]
     *sections, name = key.strip().split(".")
     for section in sections:
         if not isinstance(values.get(section), dict):

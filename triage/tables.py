@@ -100,6 +100,16 @@ SUMMARY = pa.schema(
         ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
         ("histogram", pa.list_(COUNT)),
         (HELD, COUNT),
+        (
+            "breakdown",
+            pa.list_(
+                pa.struct(dict.fromkeys(["dimension", "value", "route"], TEXT) | {"count": COUNT})
+            ),
+        ),
+        (
+            "drift",
+            pa.list_(pa.struct({"measure": TEXT, "value": NUMBER, "limit": NUMBER, "alert": FLAG})),
+        ),
     ]
 )
 
@@ -110,6 +120,7 @@ BATCH = pa.schema(
         REVIEW_ID,
         column("batch_id", COUNT, "The batch's number"),
         column("exported_at", TIME, "When it was handed out"),
+        column("export_file", TEXT, "The file that the export was asked to write"),
         column("assigned", TEXT, "The reviewer whose file it went into, if the batch was split"),
         ARTICLE_ID,
         CONTENT_HASH,
@@ -128,6 +139,7 @@ VERDICTS = pa.schema(
     [
         column("sequence", COUNT, "Orders all verdicts"),
         column("received_at", TIME, "When it was imported or given"),
+        column("saved_at", TIME, "When the file that it came in was last saved"),
         REVIEW_ID,
         ARTICLE_ID,
         CONTENT_HASH,

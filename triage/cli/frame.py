@@ -90,13 +90,19 @@ def _bar(title: str) -> Iterator[progress.Report]:
 
 
 def _show_progress() -> None:
-    handler = _Stderr()
-    if sys.stderr.isatty():
+    if terminal := sys.stderr.isatty():
         progress.display.set(_bar)
-    else:
-        handler.setFormatter(logging.Formatter("%(asctime)s %(levelname)s %(message)s", "%F %T"))
-    progress.log.handlers, progress.log.propagate = [handler], False
-    progress.log.setLevel(logging.INFO)
+    progress.log_to(_Stderr(), timed=not terminal)
+
+
+def _then_refresh(options: Options, outcome: Outcome) -> Outcome:
+    from triage.steps import dashboard
+
+    alerts = dashboard.refresh(options.site())
+    if not outcome.data.get("run_id"):
+        return outcome
+    text = "\n".join([outcome.text, *(f"Alert: {alert['message']}" for alert in alerts)])
+    return Outcome(outcome.data | {"alerts": alerts}, text, outcome.status)
 
 
 def quieten_prefect() -> None:
@@ -126,15 +132,22 @@ def _attempt(work: Callable[[], Outcome]) -> Outcome:
 
 
 def command(
-    app: typer.Typer, *examples: str, name: str | None = None
+    app: typer.Typer, *examples: str, name: str | None = None, changes: bool = False
 ) -> Callable[[Callable[..., Outcome]], Callable[..., Outcome]]:
-    """Register a function that takes Options first and returns an Outcome."""
+    """Register a function that takes Options first and returns an Outcome. If it `changes` the
+    workspace, the dashboard is rebuilt after it."""
 
     def register(function: Callable[..., Outcome]) -> Callable[..., Outcome]:
         @functools.wraps(function)
         def run(config: Path | None, sets: list[str] | None, as_json: bool, **own: Any) -> None:
             _show_progress()
-            outcome = _attempt(lambda: function(Options(config, sets or []), **own))
+            options = Options(config, sets or [])
+
+            def work() -> Outcome:
+                outcome = function(options, **own)
+                return _then_refresh(options, outcome) if changes else outcome
+
+            outcome = _attempt(work)
             if as_json:
                 from triage.workspace.files import to_json
 

@@ -3,7 +3,7 @@
 import os
 import sys
 
-from triage.cli import frame, modelling, pipeline, review
+from triage.cli import frame, modelling, operations, pipeline, review
 
 app = frame.group(
     "Scores articles from 0 (bad) to 1 (good) and queues both ends for human review.\n\n"
@@ -12,6 +12,7 @@ app = frame.group(
 app.add_typer(pipeline.app)
 app.add_typer(review.app)
 app.add_typer(modelling.app)
+app.add_typer(operations.app)
 
 
 def _shared_options_last(arguments: list[str]) -> list[str]:

@@ -60,7 +60,7 @@ def add(
     options: Options,
     name: Name,
     files: Files = None,
-    threshold: Annotated[float | None, Option(min=0, max=1, help="To claim [best F1].")] = None,
+    threshold: Annotated[float | None, Option(min=0, max=1, help="To claim [best F2].")] = None,
 ) -> Outcome:
     """Learn one category against the rest, or learn it again.
 

@@ -17,17 +17,18 @@ Files = Annotated[
 
 
 def _status(summary: dict[str, Any]) -> int:
-    return 2 if summary["left_out"] else 0
+    return 2 if summary["left_out"] or summary.get("problems") else 0
 
 
 def _flow(config: Path | None, overrides: list[str]) -> Outcome:
     from triage.steps import pipeline
 
-    pipeline.check(Options(config, overrides).site())  # before the wait for a server
+    idle = pipeline.idle(Options(config, overrides).site())
     quieten_prefect()
-    from triage.flows.launch import run_here
+    from triage.flows import launch, server
 
-    summary = run_here(config, overrides)
+    # With nothing to do and no server of the user's to show that on, one is not worth starting.
+    summary = idle if idle and not server.users_url() else launch.run_here(config, overrides)
     return Outcome(summary, wording.ran(summary), _status(summary))
 
 
@@ -39,13 +40,16 @@ def demo(
     ),
 ) -> Outcome:
     """Run the whole pipeline on a generated English and Chinese sample."""
-    from triage.steps import demo
+    from triage.steps import demo, report
 
     config = demo.prepare(folder)
     outcome = _flow(config, options.overrides)
     opening = f"The sample in {folder} is generated: its articles and labels are made up."
-    closing = f"To go on from here: cd {folder}"
-    data = outcome.data | {"generated": True, "config": config}
+    page = report.write(Options(config, options.overrides).site(), str(folder / "report.html"))[
+        "path"
+    ]
+    closing = f"To try `triage review export batch.xlsx`, cd {folder}.\nThe report is {page}"
+    data = outcome.data | {"generated": True, "config": config, "report": page}
     return Outcome(data, f"{opening}\n\n{outcome.text}\n\n{closing}", outcome.status)
 
 
@@ -64,7 +68,9 @@ def init(
     return Outcome(data, "\n".join([f"Wrote {data['path']}.", *data["notes"]]))
 
 
-@command(app, "train labelled.parquet", "train 'labels/*.csv' --set training.resampling=up")
+@command(
+    app, "train labelled.parquet", "train 'labels/*.csv' --set training.resampling=up", changes=True
+)
 def train(options: Options, files: Files = None) -> Outcome:
     """Train and calibrate a model, and make it the live one.
 
@@ -77,7 +83,7 @@ def train(options: Options, files: Files = None) -> Outcome:
     return Outcome(card, wording.trained(card))
 
 
-@command(app, "score today.parquet", "score inbox/ --set 'routing.low={count=2000}'")
+@command(app, "score today.parquet", "score inbox/ --set 'routing.low={count=2000}'", changes=True)
 def score(
     options: Options,
     files: Files = None,

@@ -5,7 +5,6 @@ from typing import Annotated, Any
 
 from typer import Argument, Option
 
-from triage.cli import wording
 from triage.cli.frame import Options, Outcome, command, group
 from triage.cli.wording import grid, percent
 from triage.errors import InputError
@@ -25,6 +24,7 @@ MOST_PROBLEMS = 50
     "review export today.xlsx --reviewers ann,bo,chen",
     "review export tasks.json --queue confirm_bad --size 500",
     "review export again.xlsx --batch 12",
+    changes=True,
 )
 def export(
     options: Options,
@@ -60,7 +60,7 @@ def export(
     )
 
 
-@command(review, "review import today.xlsx", "review import returned/", name="import")
+@command(review, "review import today.xlsx", "review import returned/", name="import", changes=True)
 def import_(
     options: Options,
     files: Annotated[list[str], Argument(metavar="FILE...", help="Filled-in batches.")],
@@ -75,7 +75,7 @@ def import_(
     given = settings.parse(settings.Settings, settings.overridden({}, options.overrides)).input
     data = verdicts.import_files(options.site(), sources.find(files), given)
     for problem in data["problems"][:MOST_PROBLEMS]:
-        log.error("%s", wording.problem(problem))
+        log.error("%s", verdicts.describe(problem))
     text = "Imported {imported:,} verdicts. Known already: {known:,}. Blank: {blank:,}.".format(
         **data
     )
@@ -84,7 +84,7 @@ def import_(
     return Outcome(data, text, 2 if data["problems"] else 0)
 
 
-@command(review, "review override 4711 ordinary --reason 'appeal upheld'")
+@command(review, "review override 4711 ordinary --reason 'appeal upheld'", changes=True)
 def override(
     options: Options,
     article: Id,

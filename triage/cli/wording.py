@@ -64,16 +64,31 @@ def _ranges(data: Data) -> dict[str, str]:
     return {"confirm_good": f"above {high}", "confirm_bad": f"below {low}", "pass": "in between"}
 
 
+def _compared(found: Data | None) -> str:
+    if not found or not found["rows"]:
+        return ""
+    rows = [("", "live", "new"), ("log loss", *map(figure, found["log_loss"].values()))]
+    rows += [
+        (f"{queue} share", *map(percent, shares.values()))
+        for queue, shares in found["queue_shares"].items()
+    ]
+    title = f"Against {found['against']}, on {found['rows']:,} rows that neither saw:"
+    return f"{title}\n\n{grid(rows)}\n\n"
+
+
 def trained(card: Data) -> str:
     labels = ", ".join(f"{count:,} {grade}" for grade, count in card["labels"].items() if count)
     if card["from_verdicts"]:
         labels += f", {card['from_verdicts']:,} of them from verdicts"
+    fate = "It is now live."
+    if card["kept_aside"]:
+        fate = f"It is kept aside: {card['kept_aside']}. See `triage models promote`."
     how, rows = card["training"], card["validation"]["rows"]
     return (
         f"Trained model {card['model_id']} on {labels} "
         f"(solver {how['solver']}, resampling {how['resampling']}).\n"
         f"On {rows:,} validation rows:\n\n{figures(card['validation'])}\n\n"
-        f"It is now live. Its card is in {place(card['path'])}."
+        f"{_compared(card.get('comparison'))}{fate} Its card is in {place(card['path'])}."
     )
 
 
@@ -114,9 +129,20 @@ def scored(data: Data) -> str:
 
 
 def ran(data: Data) -> str:
-    return "\n\n".join([*([trained(data["trained"])] if data["trained"] else []), scored(data)])
-
-
-def problem(found: Data) -> str:
-    where = f"{place(found['file'])}, row {found['row']}: " if found["row"] else ""
-    return where + found["problem"]
+    parts = [trained(data["trained"])] if data["trained"] else []
+    if data["imported"]:
+        parts.insert(0, f"Imported {data['imported']['imported']:,} verdicts from the inbox.")
+    parts.append(scored(data))
+    if outbox := data["outbox"]:
+        batch, changes = outbox["batch"], outbox["decisions"]
+        parts += (
+            [f"Handed out {batch['rows']:,} reviews: {', '.join(map(place, batch['files']))}"]
+            if batch
+            else []
+        )
+        parts += (
+            [f"{changes['rows']:,} decisions changed: {place(changes['path'])}"]
+            if changes["path"]
+            else []
+        )
+    return "\n\n".join(parts + [f"Alert: {one['message']}" for one in data["alerts"]])

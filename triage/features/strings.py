@@ -1,13 +1,14 @@
 """Arrow strings as the kernels see them, and their hashes."""
 
 import binascii
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
-from triage.compiled import Bytes, Hashes, Ints
+from triage.compiled import Bytes, Flags, Hashes, Ints
 from triage.features.digest import BLOCK_BYTES, DIGEST_BYTES, blake2b
 
 Strings: TypeAlias = pa.Array | pa.ChunkedArray
@@ -21,7 +22,7 @@ def whole(column: Strings) -> pa.Array:
 
 def buffers(column: Strings) -> tuple[Bytes, Ints]:
     """The bytes of a string column without nulls, in place, and where each string starts."""
-    strings = whole(column)
+    strings = whole(column) if len(column) else pa.array([""])[:0]
     _, offsets, data = strings.buffers()
     width = np.int64 if pa.types.is_large_string(strings.type) else np.int32
     starts = np.frombuffer(offsets, width, len(strings) + 1, strings.offset * width().itemsize)
@@ -65,3 +66,10 @@ def mixed(values: Hashes, salt: int | Hashes) -> Hashes:
 
 def counts(column: Strings) -> dict[str, int]:
     return {one["values"]: one["counts"] for one in pc.value_counts(column).to_pylist()}
+
+
+def among(keys: NDArray[Any], known: NDArray[Any]) -> Flags:
+    """Like np.isin, for a `known` that is sorted already."""
+    if not len(known):
+        return np.zeros(len(keys), bool)
+    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys

@@ -135,3 +135,10 @@ def spell(text: str, subwords: bool) -> Spelling:
         owners = np.concatenate([owners, np.repeat(np.arange(distinct), grams)])
     words = scratch.hashes[firsts[:distinct]]
     return Spelling(buckets, owners, words, int(tokens), firsts, ends, chars)
+
+
+def distinct_tokens(texts: Buffers) -> tuple[Codes, Ints]:
+    """The buckets of each text's distinct tokens in a row, and how many each has."""
+    buckets, sizes = _listed(texts, False, _scratch(texts[1]))
+    runs = np.column_stack([sizes[:, 1], sizes[:, 3] - sizes[:, 1]]).ravel()
+    return buckets[np.repeat(np.tile([True, False], len(sizes)), runs)], sizes[:, 1]

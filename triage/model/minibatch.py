@@ -11,6 +11,7 @@ from triage.model.fits import Fit, Problem
 MOST_EPOCHS = 30
 PATIENCE = 2  # epochs without a gain, after which training stops
 LEAST_GAIN = 0.002  # the share of the validation loss that an epoch must save
+NO_LOSS = 0.0001
 # The rate falls with the rows seen, so a large set needs fewer epochs than a small one.
 DECAY_ROWS = 60_000
 ADAM_RATE, ADAM_BATCH = 0.08, 32
@@ -60,7 +61,7 @@ class MiniBatchSolver:
             logits = problem.logits(state, held_out)
             validation = calibration.calibrated_loss(logits, grades, weights)
             losses.append({"epoch": epoch, "training": training, "validation": validation})
-            stale = 0 if validation < least * (1 - LEAST_GAIN) else stale + 1
+            stale = 0 if validation < least * (1 - LEAST_GAIN) - NO_LOSS else stale + 1
             if validation < least:
                 best, least = (
                     Fit(state[:, kernels.WEIGHT].copy(), logits, losses, epoch),

@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Floats, Hashes
+from triage.compiled import Codes, Floats, Hashes
 from triage.model.head import Head
 
-# One row for each training row, without text or id.
+# One row for each training row, with hashes in place of its text and id.
 LABELS = pa.schema(
     [
         ("key", pa.uint64()),  # of the content
+        ("id_key", pa.uint64()),
         ("grade", pa.float64()),
         ("weight", pa.float64()),  # at the live shares; 0 if the row only fitted weights
         ("score", pa.float64()),  # by a fit that never saw the row; NaN if there was none
@@ -25,6 +26,7 @@ class Model:
     head: Head
     card: dict[str, Any]
     labels: pa.Table
+    vocabulary: Codes  # the tokens of a sample of its training texts
 
     @property
     def id(self) -> str:

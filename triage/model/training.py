@@ -20,6 +20,7 @@ from triage.settings import Training
 FOLDS = 5
 FIRST_C, C_FACTOR, MOST_C_STEPS = 3.0, 3.0, 5
 LEAST_GAIN = 0.001  # the share of the loss that a choice must save
+NO_LOSS = 0.0001  # and on top of that, so that the search ends on classes that separate
 BALANCED = 0.4  # from this share of the rarer end on, resampling would change next to nothing
 # Sizes, in feature ids unless they say rows.
 TUNING_IDS = 12_000_000  # that each choice is tried on, over all its folds
@@ -129,13 +130,13 @@ def _search(loss: Callable[[float, str], float], methods: Sequence[str]) -> tupl
     c, method = FIRST_C, methods[0]
     for factor in (C_FACTOR, 1 / C_FACTOR):
         for _ in range(MOST_C_STEPS):
-            if loss(c * factor, method) >= loss(c, method) * (1 - LEAST_GAIN):
+            if loss(c * factor, method) >= loss(c, method) * (1 - LEAST_GAIN) - NO_LOSS:
                 break
             c *= factor
         if c != FIRST_C:
             break
     for other in methods[1:]:
-        if loss(c, other) < loss(c, method) * (1 - LEAST_GAIN):
+        if loss(c, other) < loss(c, method) * (1 - LEAST_GAIN) - NO_LOSS:
             method = other
     return c, method
 

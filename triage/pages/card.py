@@ -13,7 +13,7 @@ from triage.pages import drawing
 from triage.pages.drawing import BAD, GOOD, INK, PLAIN, Chart, chart
 from triage.routing import goals
 
-CURVE_POINTS, GRID_POINTS, MOST_TICKS = 300, 120, 6
+CURVE_POINTS, GRID_POINTS, MOST_TICKS = 300, 120, 5
 
 
 def _losses(training: dict[str, Any]) -> Iterator[Chart]:
@@ -82,7 +82,10 @@ def _effect(model: Model, name: str) -> Chart:
     def draw(axes: Axes) -> None:
         axes.stairs(effects[:-1], baseline=None, color=GOOD, linewidth=2)
         ticks = np.unique(np.linspace(0, len(edges) - 1, min(MOST_TICKS, len(edges))).astype(int))
-        axes.set_xticks(ticks + 1, [f"{edge:.5g}" for edge in edges[ticks]])
+        axes.set_xticks(
+            ticks + 1,
+            [f"{edge:.3g}" if abs(edge) < 100 else f"{edge:.0f}" for edge in edges[ticks]],
+        )
 
     note = f"One step a bin; up is towards good. A missing value adds {effects[-1]:+.2f}."
     return chart(f"Effect of {name}", draw, note, xlabel=name, ylabel="added to the logit")
@@ -99,7 +102,8 @@ def _boundary(model: Model) -> Chart:
         axes.contourf(xs, ys, scores, np.linspace(0, 1, 11), cmap=shades, alpha=0.45)
         axes.contour(xs, ys, scores, [0.5], colors=INK, linewidths=1)
         axes.scatter(
-            *points[:2],
+            points[0],
+            points[1],
             c=points[2],
             cmap=shades,
             vmin=0,

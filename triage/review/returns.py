@@ -59,7 +59,9 @@ def _take(row: dict[str, Any], labels: Labels, returned: Returned) -> None:
         if verdict := grade(word, labels):
             returned.votes.append(Vote(number, review_id, verdict, rows.name_key(reviewer)))
         else:
-            returned.report(number, f"the verdict {quoted(word)} is not good, ordinary or bad")
+            returned.report(
+                number, f"the verdict {quoted(word)} is not good, ordinary, bad or in [labels]"
+            )
     return None
 
 

@@ -19,7 +19,7 @@ from triage.errors import InputError
 from triage.parallel import cores
 from triage.settings import Review
 from triage.workspace import reviews, runs, sightings
-from triage.workspace.folder import Workspace
+from triage.workspace.folder import COMMITTING, Workspace
 
 MEMORY = "400MB"  # past which DuckDB spills to the workspace's scratch space
 MEMORY_THREADS = 4  # the most that share it well
@@ -38,8 +38,8 @@ def scan(paths: Sequence[Path], options: str = "") -> str:
 class State:
     """A snapshot: the runs and verdicts that were committed when it was opened."""
 
-    def __init__(self, workspace: Workspace, review: Review, scratch: Path) -> None:
-        self.workspace, self.review, self.now = workspace, review, workspace.clock()
+    def __init__(self, workspace: Workspace, review: Review, scratch: Path, articles: bool) -> None:
+        self.workspace, self.review = workspace, review
         config: dict[str, Any] = {
             "memory_limit": MEMORY,
             "threads": min(cores(), MEMORY_THREADS),
@@ -49,18 +49,21 @@ class State:
         }
         self.db = duckdb.connect(config=config)
         self.db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
-        self.db.execute("SET VARIABLE now = ?::TIMESTAMPTZ", [self.now.isoformat()])
-        self.ledger = runs.ledger(workspace)
-        self._define(self.ledger)
+        with workspace.lock(COMMITTING):
+            self.now, self.ledger = workspace.clock(), runs.ledger(workspace)
+            self.db.execute(f"SET VARIABLE now = {literal(self.now.isoformat())}::TIMESTAMPTZ")
+            self._define(self.ledger, articles)
 
-    def _define(self, ledger: pa.Table) -> None:
+    def _define(self, ledger: pa.Table, articles: bool) -> None:
         workspace = self.workspace
         numbers = pa.array(map(runs.number, ledger["run_id"].to_pylist()), pa.int64())
         self.table(
             "runs", ledger.select(["run_id", "finished_at"]).append_column("number", numbers)
         )
         self.table("arrivals", sightings.SCHEMA.empty_table())
-        self._view("sightings", sightings.paths(workspace, ledger), sightings.SCHEMA)
+        self._view(
+            "sightings", sightings.paths(workspace, ledger) if articles else [], sightings.SCHEMA
+        )
         self._view("items", reviews.paths(workspace, reviews.BATCHES), tables.BATCH)
         self._view("verdicts", reviews.paths(workspace, reviews.VERDICTS), tables.VERDICTS, "TABLE")
         self._view("erased", reviews.paths(workspace, reviews.ERASED), tables.ERASED, "TABLE")
@@ -140,10 +143,11 @@ class State:
 
 
 @contextmanager
-def opened(workspace: Workspace, review: Review) -> Iterator[State]:
+def opened(workspace: Workspace, review: Review, *, articles: bool = True) -> Iterator[State]:
+    """Without `articles` it knows only the reviews, and opens sooner."""
     with workspace.scratch() as scratch:
         try:
-            state = State(workspace, review, scratch)
+            state = State(workspace, review, scratch, articles)
             with state.db:
                 yield state
         except duckdb.InterruptException:

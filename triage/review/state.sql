@@ -81,7 +81,7 @@ CREATE MACRO articles(source, moment) AS TABLE
     SELECT article_id, content_hash, route, sequence, first, verdict,
         verdict IS NULL AND coalesce(inherited = 'bad', false) AS evading,
         CASE WHEN evading THEN 'confirm_bad' WHEN route != 'pass' THEN route END AS queue,
-        erasure IS NOT NULL AS gone,
+        erasure IS NOT NULL OR copy_erased IS NOT NULL AS gone,
         CASE
             WHEN verdict IS NOT NULL THEN 'decided'
             WHEN gone THEN 'erased'
@@ -100,6 +100,8 @@ CREATE MACRO articles(source, moment) AS TABLE
     CROSS JOIN (SELECT horizon(moment - expiry()) AS oldest)
     LEFT JOIN (SELECT article_id, min(erased_at) AS erasure FROM erased
         WHERE erased_at <= moment GROUP BY ALL) USING (article_id)
+    LEFT JOIN (SELECT content_hash, min(erased_at) AS copy_erased FROM erased
+        WHERE erased_at <= moment GROUP BY ALL) USING (content_hash)
     LEFT JOIN (SELECT *, true AS held FROM handed_out(moment)) USING (content_hash)
     LEFT JOIN (SELECT *, true AS recommended FROM recommendations(moment))
         USING (article_id, content_hash);

@@ -39,38 +39,44 @@ def _rate(part: float, whole: float, rows: float) -> Figures:
     return {"rate": part / whole if whole else None, "low": low, "high": high}
 
 
-def measures(state: State, by_day: bool = False) -> list[Figures]:
-    """Rates with 95% intervals, by the day of the export or over the last `expire_days`.
+def measures(state: State, by_batch: bool = False) -> list[Figures]:
+    """Rates with 95% intervals, for each batch or over the last `expire_days`.
 
     Audit rows count by the inverse of their chance of being drawn.
     """
-    day = "exported_at::DATE" if by_day else "NULL::DATE"
-    period = "true" if by_day else "exported_at > present() - expiry()"
+    batch = "batch_id" if by_batch else "0"
+    period = "true" if by_batch else "exported_at > present() - expiry()"
     found = state.rows(
         f"""WITH read AS MATERIALIZED (
-            SELECT content_hash, queue, route, {day} AS day, 1 / coalesce(chance, 1) AS weight
+            SELECT content_hash, queue, route, {batch} AS batch, 1 / coalesce(chance, 1) AS weight
             FROM items SEMI JOIN verdicts USING (review_id) WHERE {period}
             QUALIFY row_number() OVER (PARTITION BY content_hash ORDER BY batch_id) = 1
         ), ruled AS MATERIALIZED (
             FROM read JOIN rulings(present()) USING (content_hash)
         ), trials AS (
-            SELECT day, queue AS measure, 'confirm_' || verdict = queue AS hit, weight FROM ruled
+            SELECT batch, queue AS measure, 'confirm_' || verdict = queue AS hit, weight FROM ruled
             WHERE queue != '{AUDIT}'
-            UNION ALL SELECT day, 'bad_among_passed', verdict = 'bad', weight FROM ruled
+            UNION ALL SELECT batch, 'bad_among_passed', verdict = 'bad', weight FROM ruled
             WHERE queue = '{AUDIT}' AND route = '{PASS}'
-            UNION ALL SELECT day, 'bad_overall', verdict = 'bad', weight FROM ruled
+            UNION ALL SELECT batch, 'bad_overall', verdict = 'bad', weight FROM ruled
             WHERE queue = '{AUDIT}'
-            UNION ALL SELECT day, 'agreement', a.verdict = b.verdict, 1
+            UNION ALL SELECT {batch}, 'answered', answered IS NOT NULL, 1 FROM items
+            LEFT JOIN (SELECT DISTINCT review_id, true AS answered FROM verdicts) USING (review_id)
+            WHERE queue != 'override' AND {period}
+            UNION ALL SELECT batch, 'agreement', a.verdict = b.verdict, 1
             FROM read JOIN votes(present()) AS a USING (content_hash)
             JOIN votes(present()) AS b
                 ON a.content_hash = b.content_hash AND a.reviewer < b.reviewer
         )
-        SELECT day, measure, count(*) AS reviews, sum(weight * hit::INT) AS part,
+        SELECT batch, measure, count(*) AS reviews, sum(weight * hit::INT) AS part,
             sum(weight) AS whole, whole ^ 2 / sum(weight ^ 2) AS effective
-        FROM trials GROUP BY day, measure ORDER BY day, measure"""
+        FROM trials GROUP BY batch, measure ORDER BY batch, measure"""
     )
+    exports = state.rows("SELECT DISTINCT batch_id, exported_at FROM items")
+    times = {row["batch_id"]: row["exported_at"] for row in exports}
     return [
-        {"day": row["day"], "measure": row["measure"], "reviews": row["reviews"]}
+        {"batch_id": row["batch"], "exported_at": times.get(row["batch"])}
+        | {"measure": row["measure"], "reviews": row["reviews"]}
         | _rate(row["part"], row["whole"], row["effective"])
         for row in found
     ]

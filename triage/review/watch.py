@@ -6,12 +6,11 @@ after the edit. Scoring cannot wait for the state, so the review commands leave 
 
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from zipfile import BadZipFile
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from triage import tables
 from triage.compiled import Flags, Hashes
@@ -26,13 +25,6 @@ if TYPE_CHECKING:
 CACHE = "cache/watch.npz"
 
 
-def among(keys: NDArray[Any], known: NDArray[Any]) -> Flags:
-    """Like np.isin, for a `known` that is sorted already."""
-    if not len(known):
-        return np.zeros(len(keys), bool)
-    return known[np.minimum(np.searchsorted(known, keys), len(known) - 1)] == keys
-
-
 @dataclass(frozen=True)
 class Watch:
     ids: Hashes
@@ -42,8 +34,8 @@ class Watch:
         """The edits of watched articles, and the new copies of watched contents."""
         if not len(self.ids):
             return np.zeros(len(articles), bool)
-        watched = among(strings.keys(articles["article_id"]), self.ids)
-        return watched != among(content_keys, self.contents)
+        watched = strings.among(strings.keys(articles["article_id"]), self.ids)
+        return watched != strings.among(content_keys, self.contents)
 
 
 def save(state: "State", also: pa.Table | None = None) -> None:

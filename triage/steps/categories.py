@@ -39,13 +39,14 @@ def own_settings(settings: Settings) -> Settings:
 
 
 def named(model: Model, name: str, threshold: float | None) -> Model:
-    """Without a threshold, take the one with the best F1 on the validation rows."""
+    """Without a threshold, take the one with the best F2 on the validation rows. It favours
+    recall, since a stronger category overrules a false claim and nothing makes up for a miss."""
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"A threshold is a number from 0 to 1, not {threshold}.")
     if threshold is None:
         curve = goals.curve(*model.validation(), "high")
-        f1 = curve.precision * curve.recall / (curve.precision + curve.recall + 1e-12)
-        threshold = float(curve.thresholds[f1.argmax()])
+        f2 = curve.precision * curve.recall / (4 * curve.precision + curve.recall + 1e-12)
+        threshold = float(curve.thresholds[f2.argmax()])
     figures = metrics.figures(*model.validation(), threshold, threshold)
     own = {"category": name.strip(), "threshold": threshold, "validation": figures}
     return replace(model, card=model.card | own)

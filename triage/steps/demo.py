@@ -98,6 +98,7 @@ def prepare(folder: Path) -> Path:
         document = template()
         places = {"labelled": ["labelled.parquet"], "articles": ["articles.parquet"]}
         document["input"].update(places | {"keep": ["language"]})
+        document["dashboard"]["by"] = "language"
         config.write_text(NOTICE + tomlkit.dumps(document), "utf-8")
     pq.write_table(generate(3000, seed=1), folder / "labelled.parquet")
     pq.write_table(generate(10_000, seed=2).drop_columns("label"), folder / "articles.parquet")

@@ -11,11 +11,11 @@ from typing import Any
 import pyarrow as pa
 
 from triage import tables
-from triage.errors import InputError
+from triage.errors import InputError, listed
 from triage.review import selection, sheets, state, watch
 from triage.review.lookup import Row
 from triage.review.selection import Request
-from triage.steps import explain, targets, verdicts
+from triage.steps import categories, explain, targets, verdicts
 from triage.steps.site import Site
 from triage.workspace import files, reviews
 
@@ -28,7 +28,9 @@ def reviewer_names(given: Sequence[str]) -> list[str]:
     if len({name.casefold() for name in names}) < len(names) or not all(
         re.fullmatch(r"\w[\w .@-]*", name) for name in names
     ):
-        raise InputError("Reviewers' names must differ, and do as parts of file names.")
+        raise InputError(
+            f"The reviewers {listed(names)} need different names, of letters, digits and . @ -"
+        )
     return names
 
 
@@ -110,6 +112,13 @@ def export(
     sheets.check_extension(place)
     targets.check(place)
     site.check_has_runs()
+    if category is not None:
+        known = {one["name"].casefold(): one["name"] for one in categories.listing(site)}
+        if category.casefold() not in known:
+            raise InputError(
+                f"There is no category '{category}' (there are: {listed(known.values())})."
+            )
+        category = known[category.casefold()]
     size, names = size or review.capacity, reviewer_names(reviewers or review.reviewers)
     doubles = _doubles(size, names, review.overlap)
     with workspace.lock(reviews.LOCK), state.opened(workspace, review) as current:
@@ -120,7 +129,9 @@ def export(
             return {"batch_id": None, "rows": 0, "files": []}
         if len(rows) < size - doubles:
             doubles = min(doubles, _doubles(2 * len(rows), names, review.overlap / 2))
-        batch = reviews.as_batch(workspace, _assigned(rows, names, doubles))
+        batch = reviews.as_batch(
+            workspace, [row | {"export_file": place} for row in _assigned(rows, names, doubles)]
+        )
 
         def record() -> Path | None:
             return reviews.add(workspace, reviews.BATCHES, batch) if rows else None

@@ -83,7 +83,10 @@ def _guess(columns: dict[str, list[str]]) -> dict[str, Any]:
 
     kinds = {name: len(set(cells)) for name, cells in columns.items()}
     few = sorted((name for name in reversed(columns) if kinds[name] > 1), key=kinds.__getitem__)
-    label = [*named(LABEL_NAMES), *(name for name in few if kinds[name] <= MOST_LABELS)][:1]
+    label = [
+        *named(LABEL_NAMES),
+        *(name for name in few if kinds[name] <= MOST_LABELS and length(name) < 40),
+    ][:1]
     ids = [
         *named(ID_NAMES),
         *(n for n in columns if n.lower().endswith("id") and kinds[n] == len(columns[n])),
@@ -91,7 +94,9 @@ def _guess(columns: dict[str, list[str]]) -> dict[str, Any]:
     prose = [
         n
         for n in columns
-        if n not in label + ids and length(n) >= PROSE_BYTES and kinds[n] > MOST_LABELS
+        if n not in label + ids
+        and length(n) >= PROSE_BYTES
+        and kinds[n] > min(MOST_LABELS, len(columns[n]) / 2)
     ]
     longest = sorted(prose, key=length)[-1:]
     text = list(dict.fromkeys(named(TEXT_NAMES) + longest))
@@ -131,6 +136,8 @@ def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool)
         document["input"].update(guess)
         notes.append(f"The sample's columns are {listed(columns)}. Check these guesses:")
         notes += [f"  {key}: {guess.get(key) or 'none found'}" for key in ("id", "text", "label")]
+        if not guess["text"]:
+            notes.append("Name the text in input.text, or columns to learn from in [features].")
         if guess.get("label") in columns:
             notes += _fill_labels(document, columns[guess["label"]], given)
     for section, values in chosen.items():

@@ -68,9 +68,9 @@ def reading_for(
             f"'{grading.column}' is what the model predicts, so it cannot be an input."
         )
     # A labelled row needs no id, so a bad one is no reason to lose it.
-    options = settings.input.model_copy(update={"id": rows.NO_COLUMN, "updated": None})
+    options = settings.input.model_copy(update={"updated": None})
     required = {grading.column: grading.advice}
-    return Reading(options, has_text, features.columns, features.numeric, required)
+    return Reading(options, has_text, features.columns, features.numeric, required, needs_id=False)
 
 
 def rows_of(sources: Sequence[Source], reading: Reading) -> Iterator[pa.Table]:

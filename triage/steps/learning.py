@@ -24,7 +24,7 @@ def _labels(site: Site) -> dict[str, tuple[float, float]]:
     """The grade and the weight of one review of each ruled content, by review id."""
     from triage.review import state
 
-    with state.opened(site.workspace, site.settings.review) as current:
+    with state.opened(site.workspace, site.settings.review, articles=False) as current:
         found = current.rows(
             """SELECT review_id, verdict, coalesce(1 / chance, 0) AS weight
             FROM items JOIN rulings(present()) USING (content_hash)
@@ -48,6 +48,7 @@ def from_verdicts(site: Site, reading: Reading) -> Iterator[tuple[pa.Table, Floa
         if not len(batch) or not set(needed.values()) <= set(batch.column_names):
             continue
         needed |= dict.fromkeys(reading.options.text[:1], "text")
+        needed[reading.options.id] = "article_id"
         columns = {name: strings.whole(batch[stored]) for name, stored in needed.items()}
         bare = replace(reading, required={})
         usable, _ = articles.convert(

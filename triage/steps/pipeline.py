@@ -1,16 +1,31 @@
 """All of `triage run`, in order."""
 
-from datetime import timedelta
+from collections.abc import Callable
+from dataclasses import dataclass, replace
 from typing import Any
 
+from triage.dashboard.alerts import LASTING
 from triage.errors import InputError
-from triage.ingest import sources
-from triage.steps import score, train
+from triage.progress import log
+from triage.steps import dashboard, mailboxes, retention, retraining, score, train, verdicts
 from triage.steps.site import Site
-from triage.workspace import models, reviews
+from triage.workspace import models
 
-# For verdicts alone. Short of a day, so that a daily schedule does not miss it by seconds.
-BETWEEN_TRAININGS = timedelta(hours=23, minutes=30)
+Summary = dict[str, Any]
+NOTHING: Summary = dict.fromkeys(["imported", "trained", "outbox"]) | {"alerts": [], "problems": []}
+
+
+@dataclass(frozen=True)
+class Stages:
+    """A flow passes its tasks in place of these."""
+
+    training: train.Stages = train.DIRECT
+    scoring: score.Stages = score.DIRECT
+    take_verdicts: Callable[[Site], Summary | None] = mailboxes.take_verdicts
+    fill_outbox: Callable[[Site], Summary | None] = mailboxes.fill_outbox
+
+
+DIRECT = Stages()
 
 
 def check(site: Site) -> None:
@@ -23,28 +38,72 @@ def check(site: Site) -> None:
         )
 
 
-def train_if_needed(site: Site, stages: train.Stages = train.DIRECT) -> dict[str, Any] | None:
-    labelled = sources.find(site.settings.input.labelled, site.workspace.root, missing_ok=True)
-    if not labelled:
-        return None
-    if known := models.ids(site.workspace):
-        card = models.card(site.workspace, known[-1])
-        records = {record["path"]: record for record in card["files"]}
-        same = len(records) == len(labelled) and all(
-            s.matches(records.get(s.path)) for s in labelled
-        )
-        verdicts = reviews.upcoming(site.workspace, reviews.VERDICTS) - 1 > card["last_verdicts"]
-        due = verdicts and site.workspace.clock() - card["trained_at"] >= BETWEEN_TRAININGS
-        if same and card["settings"] == train.settings_digest(site.settings) and not due:
-            return None
-    return train.train(site, labelled, stages)
-
-
-def run(
-    site: Site, training: train.Stages = train.DIRECT, scoring: score.Stages = score.DIRECT
-) -> dict[str, Any]:
+def idle(site: Site) -> Summary | None:
+    """The summary of a run that would have nothing to do, or None if it has something."""
     check(site)
+    due = (
+        retraining.is_due,
+        mailboxes.new_in_inbox,
+        mailboxes.outbox_is_due,
+        retention.expired_runs,
+    )
+    if any(is_due(site) for is_due in due) or site.workspace.recall("last-run").get("problems"):
+        return None
+    intake = score.ingest(site, site.settings.input.articles, False, True)
+    return None if intake.new else score.outcome(site, score.no_run(), intake) | NOTHING
+
+
+def _run(site: Site, stages: Stages, problems: list[dict[str, str]]) -> Summary:
+    def report(measure: str, message: str) -> None:
+        problems.append({"measure": measure, "message": message})
+
+    imported, trained = stages.take_verdicts(site), None
+    for problem in imported["problems"] if imported else ():
+        report("verdicts_refused", verdicts.describe(problem))
+        log.error("%s", problems[-1]["message"])
+    try:
+        trained = retraining.retrain(site, stages.training)
+    except Exception as error:
+        if models.live_id(site.workspace) is None:
+            raise
+        report("training_failed", f"Training failed, so the live model stays: {error}")
+        log.error("%s", problems[-1]["message"])
+    summary = score.score(site, site.settings.input.articles, scheduled=True, stages=stages.scoring)
+    for file in summary["left_out"]:
+        report("file_left_out", file["reason"])
+    outbox, dropped = stages.fill_outbox(site), retention.drop_expired_text(site)
+    changed = imported or trained or summary["run_id"] or outbox or dropped
+    alerts = dashboard.refresh(site, exact=True) if changed else []
+    # A run's own alerts were raised when it was made.
+    alerts = [alert for alert in alerts if summary["run_id"] or alert["measure"] in LASTING]
+    own = {"imported": imported, "trained": trained, "outbox": outbox}
+    return summary | own | {"alerts": alerts, "problems": problems}
+
+
+def run(site: Site, stages: Stages = DIRECT) -> Summary:
+    """`problems` in the result are what went wrong without stopping the run."""
+    problems: list[dict[str, str]] = []
     with site.workspace.lock("running"):
-        trained = train_if_needed(site, training)
-        summary = score.score(site, site.settings.input.articles, scheduled=True, stages=scoring)
-    return summary | {"trained": trained}
+        try:
+            return idle(site) or _run(site, stages, problems)
+        except Exception as error:
+            problems.append({"measure": "run_failed", "message": f"The last run failed: {error}"})
+            raise
+        finally:
+            if problems or site.workspace.recall("last-run").get("problems"):
+                site.workspace.remember("last-run", {"problems": problems[:20]})
+
+
+def train_only(site: Site, stages: Stages = DIRECT) -> Summary:
+    with site.workspace.lock("running"):
+        if trained := retraining.retrain(site, stages.training):
+            dashboard.refresh(site)
+    return NOTHING | {"trained": trained}
+
+
+def score_only(site: Site, stages: Stages = DIRECT) -> Summary:
+    models.live(site.workspace)
+    unlabelled = site.settings.input.model_copy(update={"labelled": ()})
+    return run(
+        replace(site, settings=site.settings.model_copy(update={"input": unlabelled})), stages
+    )

@@ -11,13 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triage import tables
-from triage.compiled import Flags, Ints
+from triage.compiled import Bytes, Flags, Floats, Ints
 from triage.features import strings
 from triage.ingest import limits
-from triage.review.watch import among
 from triage.routing import audit, routes
 from triage.routing.routes import Thresholds
-from triage.steps.shard import Inputs, OpenRun, Scored
+from triage.steps.shard import UNKNOWN, Inputs, OpenRun, Scored
 from triage.steps.site import Site
 from triage.workspace import files
 
@@ -41,7 +40,8 @@ class Dropped:
         for table in scored.scores:
             yield (
                 table,
-                self.from_good_files(table) & ~among(table["sequence"].to_numpy(), unchanged),
+                self.from_good_files(table)
+                & ~strings.among(table["sequence"].to_numpy(), unchanged),
             )
 
 
@@ -94,6 +94,22 @@ class Tally:
     histogram: Ints = field(default_factory=lambda: np.zeros(tables.HISTOGRAM_BINS, np.int64))
     rejects: Counter[str] = field(default_factory=Counter)
     held: int = 0
+    unknown: Floats = field(default_factory=lambda: np.zeros(2))  # the shares' sum, and number
+    breakdown: Counter[tuple[str, str | None, str]] = field(default_factory=Counter)
+
+    def count(self, table: pa.Table, codes: Bytes, dimensions: Sequence[str]) -> None:
+        self.routes += np.bincount(codes, minlength=len(tables.ROUTES))
+        self.histogram += np.histogram(table["score"], tables.HISTOGRAM_BINS, (0, 1))[0]
+        self.held += int(table[tables.HELD].to_numpy().sum())
+        unknown = table[UNKNOWN].to_numpy()
+        self.unknown += [np.nansum(unknown), np.count_nonzero(~np.isnan(unknown))]
+        for dimension in dimensions:
+            coded = strings.whole(table[dimension]).dictionary_encode(null_encoding="encode")
+            pairs = np.bincount(coded.indices.to_numpy() * len(tables.ROUTES) + codes)
+            values = coded.dictionary.to_pylist()
+            for pair in np.flatnonzero(pairs).tolist():
+                value, code = divmod(pair, len(tables.ROUTES))
+                self.breakdown[dimension, values[value], tables.ROUTES[code]] += int(pairs[pair])
 
     def __add__(self, other: Self) -> Self:
         return type(self)(**{name: value + vars(other)[name] for name, value in vars(self).items()})
@@ -148,7 +164,9 @@ def _columns(table: pa.Table) -> dict[str, pa.Array]:
 def route(scored: Scored, settled: Settled) -> Tally:
     run, tally, impact = settled.run, Tally(), settled.run.settings.routing.impact
     outputs = {name: _Output(run, name, scored.shard.index) for name in tables.RUN_TABLES}
-    inputs = Inputs(scored, run)
+    inputs, by = Inputs(scored, run), run.settings.dashboard.by
+    dimensions = ["category"] if len(run.models) > 1 else []
+    dimensions += [tables.carried(by)] if by else []
     for index, (parked, stays) in enumerate(settled.dropped.staying(scored)):
         table = parked if stays.all() else parked.filter(stays)
         scores, sequence = table["score"].to_numpy(), table["sequence"].to_numpy()
@@ -157,13 +175,11 @@ def route(scored: Scored, settled: Settled) -> Tally:
         for name, value in (("run_id", run.run_id), ("model_id", run.models[0].name)):
             table = table.append_column(name, _repeated(value, len(table)))
         outputs["scores"].add(_columns(table))
-        tally.routes += np.bincount(codes, minlength=len(tables.ROUTES))
-        tally.histogram += np.histogram(scores, tables.HISTOGRAM_BINS, (0, 1))[0]
+        tally.count(table, codes, dimensions)
 
         chosen = {f"queues/{name}": codes == code for code, name in enumerate(tables.QUEUES)}
-        chosen[tables.AUDIT] = among(sequence, settled.sample)
+        chosen[tables.AUDIT] = strings.among(sequence, settled.sample)
         chosen[tables.HELD] = table[tables.HELD].to_numpy()
-        tally.held += int(chosen[tables.HELD].sum())
         found = inputs.covering(index, parked, sequence[np.any([*chosen.values()], axis=0)])
         for code, (name, rows) in enumerate(chosen.items()):
             if rows.any():

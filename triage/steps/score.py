@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import Any
 
 from triage import tables
+from triage.dashboard import alerts, figures
 from triage.errors import FileError, InputError
 from triage.ingest import sources
 from triage.ingest.shards import Planner, Shard
@@ -20,6 +21,7 @@ from triage.steps.route import Dropped, Settled, Tally
 from triage.steps.shard import OpenRun, Scored
 from triage.steps.site import Site
 from triage.workspace import categories, files, models, runs
+from triage.workspace.folder import COMMITTING
 
 Summary = dict[str, Any]
 
@@ -52,12 +54,13 @@ def publish(site: Site, run: OpenRun, summary: Summary) -> Summary:
             (run.built / name).mkdir(parents=True)
             empty = route.schema(run, name).empty_table()
             files.write_table(empty, run.built / name / "part-000000-000.parquet")
-    now = site.workspace.clock()
-    summary = summary | {
-        "finished_at": now,
-        "seconds": (now - summary["started_at"]).total_seconds(),
-    }
-    runs.commit(site.workspace, run.built, summary)
+    with site.workspace.lock(COMMITTING):
+        now = site.workspace.clock()
+        summary = summary | {
+            "finished_at": now,
+            "seconds": (now - summary["started_at"]).total_seconds(),
+        }
+        runs.commit(site.workspace, run.built, summary)
     return summary
 
 
@@ -100,6 +103,7 @@ def _run(site: Site, new: Sequence[Source], only_changes: bool, stages: Stages) 
     with workspace.scratch() as scratch:
         run_id = runs.new_id(workspace, started)
         reading = panel.of(main, categories.load(workspace)).reading(settings)
+        reading = replace(reading, erased=site.erased())
         folders = (workspace / "models" / main.id, *categories.folders(workspace))
         ends, watched = goals.ends(settings.routing, main), watch.load(workspace, settings.review)
         run = OpenRun(
@@ -113,7 +117,7 @@ def _run(site: Site, new: Sequence[Source], only_changes: bool, stages: Stages) 
         failed = _left_out(new, planner, shards)
         left_out = [{"path": path, "reason": reason} for path, reason in failed.items()]
         if len(failed) == len(new):
-            return _no_run() | {"left_out": left_out}
+            return no_run() | {"left_out": left_out}
         dropped, unchanged = Dropped(tuple(failed)), 0
         if only_changes:
             dropped, unchanged = route.without_unchanged(site, run, shards, dropped)
@@ -138,11 +142,14 @@ def _run(site: Site, new: Sequence[Source], only_changes: bool, stages: Stages) 
             "left_out": left_out,
             "histogram": tally.histogram.tolist(),
             "held": tally.held,
+            "breakdown": figures.breakdown(tally.breakdown),
         }
+        earlier = runs.ledger(workspace).select(["rows", "scored", "rejected"])[-200:].to_pylist()
+        summary["drift"] = alerts.of_run(summary, main, tally.unknown.tolist(), earlier)
         return stages.publish(site, run, summary)
 
 
-def _no_run() -> Summary:
+def no_run() -> Summary:
     counts = dict.fromkeys(["rows", "scored", *tables.ROUTES, "rejected", "unchanged"], 0)
     return {"run_id": None, **counts, "rejected_by_reason": {}, "files": [], "left_out": []}
 
@@ -160,11 +167,20 @@ def score(
         raise InputError("Name the articles to score, or set input.articles in triage.toml.")
     with site.workspace.lock("scoring"):
         intake = stages.ingest(site, places, again, scheduled)
-        summary = _run(site, intake.new, scheduled, stages) if intake.new else _no_run()
+        summary = _run(site, intake.new, scheduled, stages) if intake.new else no_run()
     for file in summary["left_out"]:
         log.error("Left out: %s", file["reason"])
+    return outcome(site, summary, intake)
+
+
+def outcome(site: Site, summary: Summary, intake: Intake) -> Summary:
+    """A run's summary as its caller gets it."""
     queued = sum(summary[queue] for queue in tables.QUEUES)
-    return {name: value for name, value in summary.items() if name not in ("histogram", "held")} | {
+    return {
+        name: value
+        for name, value in summary.items()
+        if name not in ("histogram", "held", "breakdown")
+    } | {
         "files": [file["path"] for file in summary["files"]],
         "skipped": intake.skipped,
         "days_of_review": queued / site.settings.review.capacity,

@@ -18,7 +18,7 @@ import pyarrow.compute as pc
 from triage import tables
 from triage.compiled import Ints
 from triage.errors import TransientError
-from triage.features import strings
+from triage.features import strings, vocabulary
 from triage.ingest import articles, rows
 from triage.ingest.articles import Reading
 from triage.ingest.shards import Shard
@@ -31,6 +31,8 @@ from triage.steps import panel
 from triage.tables import HELD
 from triage.workspace import modelfiles
 
+UNKNOWN = "\0unknown words"
+DRIFT_SAMPLE = 1000  # of a run's texts, whose share of unknown words is measured
 _loading = threading.Lock()
 
 
@@ -110,9 +112,18 @@ def score(shard: Shard, run: OpenRun) -> Scored:
         judged = judges.judge(usable)
         keys = strings.keys_of_hashes(usable["content_hash"])
         draws, held = audit.draws(keys, settings.training.seed), run.watch.holds(usable, keys)
+        unknown, step = np.full(len(usable), np.nan), int(expected_rows // DRIFT_SAMPLE) + 1
+        sampled = np.arange(0, len(usable), step)[:DRIFT_SAMPLE]
+        unknown[sampled] = vocabulary.unknown_shares(
+            usable["text"].take(sampled), judges.main.vocabulary
+        )
         slim = ["article_id", "content_hash", "source", "row", "updated", "sequence", *run.kept]
         scored.scores.append(
-            pa.table({n: usable[n] for n in slim} | judged | {"draw": draws, HELD: held})
+            pa.table(
+                {n: usable[n] for n in slim}
+                | judged
+                | {"draw": draws, HELD: held, UNKNOWN: unknown}
+            )
         )
         likely = run.ends.likely_queued(judged["score"].to_numpy(), expected_rows)
         scored.inputs.append(_inputs(usable, run).filter(likely | held | (draws < likely_drawn)))

@@ -40,3 +40,11 @@ def delivering(places: Mapping[str, Path]) -> Iterator[None]:
 def deliver(place: str, built: Path) -> None:
     with delivering({place: built}):
         pass
+
+
+def within(folder: str, file: str) -> str:
+    return f"{folder.rstrip('/')}/{file}"
+
+
+def make_folder(folder: str) -> None:
+    Path(folder).mkdir(parents=True, exist_ok=True)

@@ -11,17 +11,17 @@ import pyarrow as pa
 import xxhash
 
 from triage import tables
-from triage.compiled import Floats
+from triage.compiled import Floats, Hashes
 from triage.errors import InputError
-from triage.features import strings
+from triage.features import strings, vocabulary
 from triage.features.columns import Layout
 from triage.ingest import sources
-from triage.ingest.articles import Reading
+from triage.ingest.articles import Erased, Reading
 from triage.ingest.sources import Source
 from triage.ingest.spool import Spool
-from triage.model import calibration, examples, insight, metrics, training
+from triage.model import calibration, comparison, examples, insight, metrics, training
 from triage.model.examples import Examples, Store
-from triage.model.head import Head
+from triage.model.head import Head, Scorer
 from triage.model.model import LABELS, Model
 from triage.model.training import Labels
 from triage.parallel import in_threads
@@ -42,6 +42,7 @@ SAMPLE_BATCHES, SAMPLE_TEXTS, SAMPLE_BYTES, SAMPLE_POINTS = 8, 4000, 4_000_000, 
 class Labelled:
     articles: Store
     labels: Labels
+    id_keys: Hashes
     numbers: pa.Table  # the numeric columns
     text_bytes: int
     counts: dict[str, Any]
@@ -53,17 +54,20 @@ def ingest(
     grading: Grading,
     store: Store,
     reviewed: Callable[[Reading], Iterable[tuple[pa.Table, Floats, Floats]]] = lambda reading: (),
+    erased: Erased | None = None,
 ) -> Labelled:
     """`rows` yields the labelled rows, and `reviewed` further articles, grades and weights."""
     features = settings.features
     reading = labelled.reading_for(settings, features, bool(settings.input.text), grading)
+    reading = replace(reading, erased=erased)
     numeric = [tables.parsed(name) for name in features.numeric]
     inputs = ["text", *numeric, *map(tables.carried, features.categorical)]
-    parts, numbers, sizes = [(np.empty(0, np.uint64), np.empty(0), np.empty(0))], [], []
+    parts, numbers, sizes = [(*[np.empty(0, np.uint64)] * 2, np.empty(0), np.empty(0))], [], []
 
     def take(articles: pa.Table, grades: Floats, weights: Floats) -> None:
         store.append(articles.select(inputs))
-        parts.append((strings.keys_of_hashes(articles["content_hash"]), grades, weights))
+        keys = strings.keys_of_hashes(articles["content_hash"])
+        parts.append((keys, strings.keys(articles["article_id"]), grades, weights))
         numbers.append(articles.select(numeric))
         sizes.append(articles["text"].nbytes)
 
@@ -72,7 +76,7 @@ def ingest(
     from_files = sum(len(part[0]) for part in parts)
     for batch in reviewed(reading):
         take(*batch)
-    keys, grades, weights = map(np.concatenate, zip(*parts, strict=True))
+    keys, id_keys, grades, weights = map(np.concatenate, zip(*parts, strict=True))
     _check_enough(keys[weights > 0], grades[weights > 0], grading)
     counts = {
         "labels": {name: int((grades == grade).sum()) for name, grade in GRADES.items()},
@@ -81,7 +85,7 @@ def ingest(
     }
     weights = calibration.at_live_shares(grades, weights, settings.training.live_shares)
     return Labelled(
-        store, Labels(keys, grades, weights), pa.concat_tables(numbers), sum(sizes), counts
+        store, Labels(keys, grades, weights), id_keys, pa.concat_tables(numbers), sum(sizes), counts
     )
 
 
@@ -144,7 +148,8 @@ def fit(settings: Settings, data: Labelled, encoded: Examples, now: datetime) ->
     labels = data.labels
     with track("Training") as report:
         trained = training.train(encoded, labels, settings.training, report)
-    head = trained.head
+    head, texts = trained.head, _some_texts(data.articles)
+    known, unknown = vocabulary.learn(pa.array(texts, pa.string()))
     weights = (head.text_weights, head.column_weights, head.length_weights + head.bias)
     fingerprint = xxhash.xxh3_64(b"".join(part.tobytes() for part in weights)).hexdigest()[:8]
     card = {"model_id": fingerprint, "fingerprint": fingerprint, "trained_at": now} | data.counts
@@ -152,11 +157,14 @@ def fit(settings: Settings, data: Labelled, encoded: Examples, now: datetime) ->
         "text_columns": settings.input.text,
         "live_shares": settings.training.live_shares.model_dump(exclude_none=True),
         "training": trained.record,
-        "words": insight.strongest_words(head, _some_texts(data.articles)),
+        "words": insight.strongest_words(head, texts),
+        "unknown_words": unknown,
         "points": _some_points(data, head),
     }
-    table = pa.table([labels.keys, labels.grades, labels.weights, trained.scores], schema=LABELS)
-    model = Model(head, card, table)
+    table = pa.table(
+        [labels.keys, data.id_keys, labels.grades, labels.weights, trained.scores], schema=LABELS
+    )
+    model = Model(head, card, table, known)
     try:
         thresholds = thresholds_on(model, settings.routing, model.validation()[0])
     except InputError:  # a goal out of reach stops scoring, and should not lose the model
@@ -182,6 +190,17 @@ class Stages:
 DIRECT = Stages()
 
 
+def _compared(model: Model, rival: Model, data: Labelled, settings: Settings) -> Model:
+    ours, theirs = settings.features, rival.head.layout.features
+    scores = np.full(len(data.labels.keys), np.nan)
+    if {*theirs.numeric} <= {*ours.numeric} and {*theirs.categorical} <= {*ours.categorical}:
+        scorer = Scorer([rival.head])
+        parts = in_threads(lambda n: scorer.scores(data.articles[n]), range(len(data.articles)))
+        scores = np.concatenate(list(parts))[:, 0]
+    found = comparison.compare(rival, model, scores, settings.training.live_shares)
+    return replace(model, card=model.card | {"comparison": found})
+
+
 def from_files(
     site: Site,
     found: Sequence[Source],
@@ -189,15 +208,18 @@ def from_files(
     stages: Stages = DIRECT,
     *,
     verdicts: bool = True,
+    rival: Model | None = None,
 ) -> Model:
-    """Train a model, without saving it."""
+    """Train a model, without saving it, and compare it with any `rival`."""
     settings, last_verdicts = site.settings, reviews.upcoming(site.workspace, reviews.VERDICTS) - 1
     with site.workspace.scratch() as scratch:
         reviewed = partial(learning.from_verdicts, site) if verdicts else lambda reading: ()
         rows, texts = partial(labelled.rows_of, found), Spool(scratch / "articles")
-        data = stages.ingest(settings, rows, grading, texts, reviewed)
+        data = stages.ingest(settings, rows, grading, texts, reviewed, site.erased())
         encoded = stages.features(settings, data, Spool(scratch / "features"))
         model = stages.fit(settings, data, encoded, site.workspace.clock())
+        if rival:
+            model = _compared(model, rival, data, settings)
     origin = {"files": [one.record() for one in found], "settings": settings_digest(settings)}
     return replace(model, card=model.card | origin | {"last_verdicts": last_verdicts})
 
@@ -208,9 +230,12 @@ def settings_digest(settings: Settings) -> str:
     return xxhash.xxh3_64_hexdigest(settings.model_dump_json(include=shaping).encode())  # type: ignore[arg-type]
 
 
-def train(site: Site, found: Sequence[Source], stages: Stages = DIRECT) -> dict[str, Any]:
+def train(
+    site: Site, found: Sequence[Source], stages: Stages = DIRECT, *, only_if_no_worse: bool = False
+) -> dict[str, Any]:
     """Train, save and make live. Returns the card."""
-    model = from_files(site, found, labelled.by_label(site.settings), stages)
+    rival = models.live(site.workspace) if only_if_no_worse and models.ids(site.workspace) else None
+    model = from_files(site, found, labelled.by_label(site.settings), stages, rival=rival)
     model = models.add(site.workspace, model, page)
     return model.card | {"path": site.workspace / "models" / model.id}
 

@@ -17,6 +17,7 @@ from triage.review.state import State
 from triage.settings import Files
 from triage.steps.site import Site
 from triage.workspace import reviews
+from triage.workspace.folder import COMMITTING
 
 ANONYMOUS = "anonymous"
 FILE_BITS = 24  # a verdict's sequence number is its file's number and its place there
@@ -29,11 +30,15 @@ def _news(current: State, returned: Returned, saved_at: datetime) -> list[dict[s
     query = """SELECT review_id, article_id, content_hash, queue, assigned
         FROM items SEMI JOIN returned USING (review_id)"""
     items = {item["review_id"]: item for item in current.rows(query)}
-    given = {}
+    given: dict[tuple[str, str], dict[str, Any]] = {}
     for vote in returned.votes:
         if item := items.get(vote.review_id):
             reviewer = vote.reviewer or rows.name_key(item["assigned"] or ANONYMOUS)
-            given[vote.review_id, reviewer] = item | {"verdict": vote.verdict, "reviewer": reviewer}
+            given[vote.review_id, reviewer] = item | {
+                "verdict": vote.verdict,
+                "reviewer": reviewer,
+                "saved_at": saved_at,
+            }
         else:
             returned.report(vote.row, f"no batch has the review id {quoted(vote.review_id)}")
     earlier: dict[tuple[str, str], list[dict[str, Any]]] = {}
@@ -44,7 +49,7 @@ def _news(current: State, returned: Returned, saved_at: datetime) -> list[dict[s
         if verdict not in (vote["verdict"] for vote in before):
             return True
         # Going back to an earlier verdict counts, unless this is just the old file again.
-        return verdict != before[-1]["verdict"] and saved_at > before[-1]["received_at"]
+        return verdict != before[-1]["verdict"] and saved_at > before[-1]["saved_at"]
 
     return [vote for key, vote in given.items() if is_news(vote["verdict"], earlier.get(key, []))]
 
@@ -60,16 +65,17 @@ def has_news(site: Site, place: str) -> bool:
     returned, saved_at = _read(site, source, Files())
     if not returned.votes:
         return bool(returned.problems)
-    with state.opened(site.workspace, site.settings.review) as current:
+    with state.opened(site.workspace, site.settings.review, articles=False) as current:
         return bool(_news(current, returned, saved_at) or returned.problems)
 
 
 def _record(site: Site, verdicts: list[dict[str, Any]]) -> None:
     workspace = site.workspace
     first = reviews.upcoming(workspace, reviews.VERDICTS) << FILE_BITS
-    stamp = {"received_at": workspace.clock(), "override": False}
-    stamped = [stamp | verdict | {"sequence": first + n} for n, verdict in enumerate(verdicts)]
-    reviews.add(workspace, reviews.VERDICTS, pa.Table.from_pylist(stamped, tables.VERDICTS))
+    with workspace.lock(COMMITTING):
+        stamp = {"received_at": workspace.clock(), "override": False}
+        stamped = [stamp | verdict | {"sequence": first + n} for n, verdict in enumerate(verdicts)]
+        reviews.add(workspace, reviews.VERDICTS, pa.Table.from_pylist(stamped, tables.VERDICTS))
     with suppress(OSError), state.opened(workspace, site.settings.review) as after:
         watch.save(after)  # a cache, which scoring can rebuild
 
@@ -85,7 +91,7 @@ def import_files(site: Site, found: Sequence[Source], options: Files) -> dict[st
             problems.append({"file": source.path, "row": None, "problem": str(error)})
     news, votes = [], 0
     with site.workspace.lock(reviews.LOCK):
-        with state.opened(site.workspace, site.settings.review) as current:
+        with state.opened(site.workspace, site.settings.review, articles=False) as current:
             for path, (returned, saved_at) in read.items():
                 reported = len(returned.problems)
                 news += _news(current, returned, saved_at)
@@ -121,3 +127,8 @@ def override(
         _record(site, [ruling | {"override": True, "reviewer": reviewer}])
     decision = {"good": "promote", "ordinary": "normal", "bad": "suppress"}[verdict]
     return ruling | {"decision": decision, "decision_before": before["decision"]}
+
+
+def describe(problem: dict[str, Any]) -> str:
+    where = f"{problem['file']}, row {problem['row']}: " if problem["row"] else ""
+    return where + problem["problem"]

@@ -16,6 +16,9 @@ from triage.progress import log
 from triage.workspace import files
 
 FORMAT = 1
+# Held from taking a record's time to committing it, and while a reader takes its snapshot. So
+# whatever is stamped before a snapshot is in it, and "changes since then" miss nothing.
+COMMITTING = "committing"
 
 
 def now() -> datetime:
@@ -88,6 +91,15 @@ class Workspace:
     def replacing(self, path: str) -> Iterator[Path]:
         with self.scratch() as scratch, files.replacing(self / path, scratch) as draft:
             yield draft
+
+    def recall(self, topic: str) -> dict[str, Any]:
+        """What the scheduled runs have noted for the next one."""
+        path = self / "notes" / f"{topic}.json"
+        return files.read_json(path) if path.exists() else {}
+
+    def remember(self, topic: str, note: dict[str, Any]) -> None:
+        with self.replacing(f"notes/{topic}.json") as draft:
+            files.write_json(note, draft)
 
     def clear_leftovers(self) -> None:
         """Remove what killed commands were building."""

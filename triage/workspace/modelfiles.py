@@ -22,23 +22,42 @@ SCALARS = ("bias", "softness", "has_text", "subwords")
 Page = Callable[[Model], str]
 
 
-def _checksum(folder: Path, head: Any) -> str:
-    hasher = xxhash.xxh3_128(files.to_json(head).encode())
-    for name in (WEIGHTS, LABELS):
-        hasher.update((folder / name).read_bytes())
+def _checksum(*contents: bytes) -> str:
+    hasher = xxhash.xxh3_128()
+    for content in contents:
+        hasher.update(content)
     return hasher.hexdigest()
+
+
+def _of_files(folder: Path) -> str:
+    return _checksum(*((folder / name).read_bytes() for name in (WEIGHTS, LABELS)))
+
+
+def _of_card(card: dict[str, Any]) -> str:
+    return _checksum(files.to_json({k: v for k, v in card.items() if k != "checksum"}).encode())
+
+
+def _damaged(folder: Path) -> InputError:
+    return InputError(
+        f"The model in {folder} is damaged: its files do not match their checksums. "
+        "Restore it, run `triage models rollback`, or train again."
+    )
 
 
 def write(model: Model, folder: Path, page: Page) -> None:
     folder.mkdir(parents=True)
     (folder / "card.html").write_text(page(model), "utf-8")
     head = model.head
-    np.savez(folder / WEIGHTS, **{name: getattr(head, name) for name in ARRAYS})
+    np.savez(
+        folder / WEIGHTS,
+        vocabulary=model.vocabulary,
+        **{name: getattr(head, name) for name in ARRAYS},
+    )
     files.write_table(model.labels, folder / LABELS)
     stored = {name: getattr(head, name) for name in SCALARS}
     stored |= {"features": head.layout.features.model_dump(), "edges": head.layout.edges}
-    card = {"format": FORMAT} | model.card | {"head": stored, "checksum": _checksum(folder, stored)}
-    files.write_json(card, folder / CARD)
+    card = {"format": FORMAT} | model.card | {"head": stored, "files_checksum": _of_files(folder)}
+    files.write_json(card | {"checksum": _of_card(card)}, folder / CARD)
 
 
 def read_card(folder: Path) -> dict[str, Any]:
@@ -48,26 +67,21 @@ def read_card(folder: Path) -> dict[str, Any]:
 
 
 def read(folder: Path) -> Model:
-    card = read_card(folder)
-    return _read(folder, str(card.get("checksum")), _stamps(folder))
+    """Loaded once for as long as its files stay untouched."""
+    return _read(folder, tuple(path.stat().st_ctime_ns for path in sorted(folder.glob("*"))))
 
 
-def _stamps(folder: Path) -> tuple[int, ...]:
-    return tuple(path.stat().st_ctime_ns for path in sorted(folder.iterdir()))
-
-
-@lru_cache(maxsize=64)
-def _read(folder: Path, checksum: str, stamps: tuple[int, ...]) -> Model:
+@lru_cache(maxsize=32)
+def _read(folder: Path, stamps: tuple[int, ...]) -> Model:
     card = read_card(folder)
     try:
-        sound = _checksum(folder, card.get("head")) == checksum
+        if (card.get("checksum"), card.get("files_checksum")) != (
+            _of_card(card),
+            _of_files(folder),
+        ):
+            raise _damaged(folder)
     except FileNotFoundError:
-        sound = False
-    if not sound:
-        raise InputError(
-            f"The model in {folder} is damaged: its files do not match their checksum. "
-            "Restore it, run `triage models rollback`, or train again."
-        )
+        raise _damaged(folder) from None
     stored = card["head"]
     with np.load(folder / WEIGHTS, allow_pickle=False) as arrays:
         head = Head(
@@ -75,4 +89,4 @@ def _read(folder: Path, checksum: str, stamps: tuple[int, ...]) -> Model:
             **{name: stored[name] for name in SCALARS},
             **{name: arrays[name] for name in ARRAYS},
         )
-    return Model(head, card, files.read_table(folder / LABELS))
+        return Model(head, card, files.read_table(folder / LABELS), arrays["vocabulary"])

@@ -1,12 +1,27 @@
-"""The workspace's models, and which of them is live."""
+"""The workspace's models, and which of them is live.
 
+A model that goes live when it is trained says so in its own card, so that one rename both saves
+it and makes it live. live.json records only the last promotion or rollback.
+"""
+
+from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-from triage.errors import InputError
+from triage.errors import InputError, listed
 from triage.model.model import Model
 from triage.workspace import files, modelfiles
 from triage.workspace.folder import Workspace, next_number
+
+LOCK = "changing models"
+CHOICE = "live.json"
+FIGURES = (
+    "log_loss",
+    "roc_auc",
+    "average_precision_good",
+    "average_precision_bad",
+    "calibration_error",
+)
 
 
 def ids(workspace: Workspace) -> list[str]:
@@ -21,8 +36,29 @@ def load(workspace: Workspace, model_id: str) -> Model:
     return modelfiles.read(workspace / "models" / model_id)
 
 
+def _choice(workspace: Workspace) -> dict[str, Any]:
+    if (workspace / CHOICE).exists():
+        return files.read_json(workspace / CHOICE)
+    return {"succession": [], "pinned": False, "newest": ""}
+
+
+def _went_live(workspace: Workspace, model_id: str) -> bool:
+    with suppress(InputError):  # a damaged model must be refused when it is loaded, not passed over
+        return not card(workspace, model_id).get("kept_aside")
+    return True
+
+
+def _succession(workspace: Workspace) -> list[str]:
+    """The models that have been live and were not rolled back, the present one last."""
+    choice = _choice(workspace)
+    later = (model_id for model_id in ids(workspace) if model_id > choice["newest"])
+    return choice["succession"] + [
+        model_id for model_id in later if _went_live(workspace, model_id)
+    ]
+
+
 def live_id(workspace: Workspace) -> str | None:
-    return next(reversed(ids(workspace)), None)
+    return next(reversed(_succession(workspace)), None)
 
 
 def live(workspace: Workspace) -> Model:
@@ -33,9 +69,61 @@ def live(workspace: Workspace) -> Model:
 
 
 def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Model:
-    with workspace.lock("changing models"), workspace.scratch() as scratch:
+    """Save the model. It goes live unless its comparison or a pin speaks against it."""
+    with workspace.lock(LOCK), workspace.scratch() as scratch:
+        reason = (model.card.get("comparison") or {}).get("worse")
+        if _choice(workspace)["pinned"]:
+            reason = f"a rollback has pinned {live_id(workspace)}"
         model_id = f"{next_number(ids(workspace)):05}-{model.card['fingerprint']}"
-        model = replace(model, card=model.card | {"model_id": model_id})
+        model = replace(model, card=model.card | {"model_id": model_id, "kept_aside": reason})
         modelfiles.write(model, scratch / "model", page)
         files.commit(scratch / "model", workspace / "models" / model_id)
     return model
+
+
+def _choose(workspace: Workspace, succession: list[str], pinned: bool) -> str:
+    load(workspace, succession[-1])
+    with workspace.replacing(CHOICE) as draft:
+        files.write_json(
+            {"succession": succession, "pinned": pinned, "newest": ids(workspace)[-1]}, draft
+        )
+    return succession[-1]
+
+
+def promote(workspace: Workspace, name: str) -> str:
+    """Make a model live, by its id or its number, and lift any pin."""
+    with workspace.lock(LOCK):
+        found = [one for one in ids(workspace) if name.zfill(5) in (one, one.partition("-")[0])]
+        if not found:
+            raise InputError(
+                f"There is no model '{name}' (there are: {listed(ids(workspace)[::-1])})."
+            )
+        return _choose(
+            workspace, [one for one in _succession(workspace) if one != found[0]] + found, False
+        )
+
+
+def rollback(workspace: Workspace) -> str:
+    """Go back to the model that was live before this one, and pin it."""
+    with workspace.lock(LOCK):
+        earlier = _succession(workspace)[:-1]
+        if not earlier:
+            raise InputError("No model was live before this one, so there is none to go back to.")
+        return _choose(workspace, earlier, True)
+
+
+def listing(workspace: Workspace) -> list[dict[str, Any]]:
+    current, pinned, rows = live_id(workspace), _choice(workspace)["pinned"], []
+    for model_id in ids(workspace):
+        row: dict[str, Any] = {"model_id": model_id, "live": model_id == current}
+        try:
+            found = card(workspace, model_id)
+            row |= {name: found[name] for name in ("trained_at", "kept_aside")}
+            row |= {"labels": sum(found["labels"].values())}
+            row |= {name: found["validation"][name] for name in FIGURES}
+        except InputError:
+            row |= dict.fromkeys(["trained_at", "labels", *FIGURES]) | {
+                "kept_aside": "it is damaged"
+            }
+        rows.append(row | {"pinned": pinned and row["live"]})
+    return rows

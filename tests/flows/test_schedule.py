@@ -1,0 +1,125 @@
+import http.server
+import json
+import os
+import re
+import subprocess
+import sys
+import threading
+from importlib import resources
+from pathlib import Path
+
+import httpx
+import psutil
+import pytest
+
+from tests.conftest import PROGRAM, sample
+from tests.flows.conftest import eventually, free_port
+
+pytestmark = pytest.mark.xdist_group("prefect")
+
+
+def kill(process):
+    for one in (*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)):
+        one.kill()
+    process.wait()
+
+
+def test_a_schedule_survives_a_kill_and_scores_every_article_once(cli, server):
+    Path("in").mkdir()
+    cli.settings('[input]\narticles = ["in"]\n[schedule]\ncron = "* * * * * */4"\nname = "killed"')
+    environment = os.environ | server.environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
+    ids = []
+
+    def arrive(seed):
+        frame = sample(50, seed)
+        ids.extend(frame.id)
+        frame.to_parquet(".part")
+        Path(".part").rename(f"in/{seed}.parquet")
+
+    def scored():
+        return len(cli.table("scores")) >= len(ids)
+
+    for seeds in ((1, 2), (3,)):
+        process = subprocess.Popen([*PROGRAM, "schedule"], env=environment)
+        try:
+            for seed in seeds:
+                arrive(seed)
+                eventually(scored)
+            if seed == 2:
+                arrive(4)
+        finally:
+            kill(process)
+    assert sorted(cli.table("scores").article_id) == sorted(ids)
+
+
+def test_our_own_server_prints_its_address_and_dies_with_its_command(cli):
+    cli.settings(f'[input]\narticles = ["."]\n[schedule]\nport = {free_port()}')
+    environment = os.environ | {"PREFECT_HOME": str(cli.folder / "home")}
+    process = subprocess.Popen(
+        [*PROGRAM, "schedule"], env=environment, stderr=subprocess.PIPE, text=True
+    )
+    try:
+        address = next(
+            found[0]
+            for line in process.stderr
+            if (found := re.search(r"http://127.0.0.1:\d+", line))
+        )
+        client = httpx.Client(base_url=address, trust_env=False)
+        [deployment] = eventually(lambda: client.post("/api/deployments/filter").json())
+        assert deployment["schedules"][0]["schedule"]["cron"] == "0 2 * * *"
+        assert "<html" in client.get("/", follow_redirects=True).text
+        children = psutil.Process(process.pid).children()
+    finally:
+        process.kill()
+    assert children
+    eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in children))
+
+
+def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, server):
+    from tests.test_docs import blocks
+
+    received = []
+
+    class Hook(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            received.append(self.rfile.read(int(self.headers["Content-Length"])).decode())
+            self.send_response(204)
+            self.end_headers()
+
+    def prefect(*arguments):
+        environment = (
+            os.environ | server.environment | {"TRIAGE_CONFIG": str(cli.folder / "triage.toml")}
+        )
+        subprocess.run([sys.executable, *arguments], env=environment, check=True, timeout=120)
+
+    hook = http.server.HTTPServer(("127.0.0.1", 0), Hook)
+    threading.Thread(target=hook.serve_forever, daemon=True).start()
+    prefect("-c", blocks("operations.md", "python")[0].replace("8080", str(hook.server_port)))
+    sample(300, 3).assign(
+        text=lambda rows: "Совсем другой язык " + rows.index.astype(str)
+    ).to_parquet("a.parquet")
+    cli.settings('[input]\narticles = ["a.parquet"]')
+    Path("prefect.yaml").write_bytes(
+        resources.files("triage.config").joinpath("prefect.yaml").read_bytes()
+    )
+    prefect("-m", "prefect", "work-pool", "create", "triage", "--type", "process")
+    prefect("-m", "prefect", "--no-prompt", "deploy", "--name", "triage-score")
+    deployment = server.get("/deployments/name/triage-score/triage-score").json()
+    run = server.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
+    prefect("-m", "prefect", "worker", "start", "--pool", "triage", "--run-once")
+    assert len(cli.table("scores")) == 300
+
+    ours = {"flow_runs": {"id": {"any_": [run["id"]]}}}
+    found = server.post("/artifacts/filter", json=ours).json()
+    assert {one["key"] for one in found} == {
+        "triage-summary",
+        "triage-queues",
+        "triage-model",
+        None,
+    }
+    assert [one["data"] for one in found if one["type"] == "progress"] == [100, 100]
+    eventually(lambda: any("new to the model" in body for body in received))
+    hook.shutdown()
+    logs = json.dumps(server.post("/logs/filter").json(), ensure_ascii=False)
+    assert "Scoring" in logs
+    assert "Совсем" not in logs

@@ -1,0 +1,1 @@
+"""The small tables that feed dashboards, and the alerts."""

@@ -1,0 +1,105 @@
+"""What is measured of each run and of the reviews, and when it is an alert.
+
+Each limit is an effect size plus an allowance for chance. A significance test alone would fire on
+every large day, since validation scores are spread a little differently from the saved model's.
+"""
+
+from collections.abc import Iterator, Sequence
+from math import sqrt
+from statistics import median
+from typing import Any
+
+import numpy as np
+
+from triage.model.model import Model
+from triage.settings import Review
+from triage.tables import HISTOGRAM_BINS, QUEUES
+
+Measure = dict[str, Any]
+RECENT_RUNS, LEAST_RUNS = 14, 3
+LEAST_REVIEWS, EARLIER_REVIEWS = 20, 5000
+MESSAGES = {
+    "score_shift": "The scores moved by {value:.2f} from the validation rows' (limit {limit:.2f}).",
+    "unknown_words": "{value:.0%} of the words are new to the model (limit {limit:.0%}).",
+    "volume": "Volume jumped to {value:,.0f} articles in one run (limit {limit:,.0f}).",
+    "rejected_share": "{value:.1%} of the rows were rejected (limit {limit:.1%}).",
+    "confirm_good_rate": "Reviewers confirm only {value:.0%} of confirm_good (limit {limit:.0%}).",
+    "confirm_bad_rate": "Reviewers confirm only {value:.0%} of confirm_bad (limit {limit:.0%}).",
+    "backlog_days": "The backlog is {value:,.1f} days of work; articles expire after {limit:g}.",
+}
+LASTING = ("backlog_days", "confirm_good_rate", "confirm_bad_rate")  # not of any one run
+
+
+def message(measure: Measure) -> str:
+    return MESSAGES[measure["measure"]].format(**measure)
+
+
+def _above(name: str, value: float, limit: float | None) -> Measure:
+    return {
+        "measure": name,
+        "value": value,
+        "limit": limit,
+        "alert": limit is not None and value > limit,
+    }
+
+
+def _drift(run: dict[str, Any], model: Model, unknown: Sequence[float]) -> Iterator[Measure]:
+    scores, _, weights = model.validation()
+    expected = np.histogram(scores, HISTOGRAM_BINS, (0, 1), weights=weights)[0] / weights.sum()
+    distance = abs(np.cumsum(np.array(run["histogram"]) / run["scored"] - expected)).max()
+    chance = 1.63 * sqrt(1 / run["scored"] + (weights**2).sum() / weights.sum() ** 2)
+    yield _above("score_shift", float(distance), 0.2 + chance)
+    usual, (total, texts) = model.card["unknown_words"], unknown
+    if usual is not None and texts:
+        yield _above(
+            "unknown_words", total / texts, usual + (1 - usual) * (0.25 + 0.7 / sqrt(texts))
+        )
+
+
+def of_run(
+    run: dict[str, Any], model: Model, unknown: Sequence[float], earlier: Sequence[dict[str, Any]]
+) -> list[Measure]:
+    """`unknown` is the sum of the sampled texts' shares of unknown words, and their number."""
+    measures = list(_drift(run, model, unknown)) if run["scored"] else []
+    recent = [one for one in earlier if one["scored"]][-RECENT_RUNS:]
+    volumes = [one["scored"] for one in recent]
+    most = max(3 * median(volumes), 1.5 * max(volumes), 100) if len(volumes) >= LEAST_RUNS else None
+    measures.append(_above("volume", run["scored"], most))
+    if run["rows"]:
+        usual = median([one["rejected"] / one["rows"] for one in recent] or [0])
+        limit = usual + 0.05 + 3 * sqrt(max(usual, 0.02) / run["rows"])
+        measures.append(_above("rejected_share", run["rejected"] / run["rows"], limit))
+    return measures
+
+
+def _pooled(batches: list[dict[str, Any]], enough: int) -> tuple[float, int]:
+    """Take batches off the end until they hold `enough` reviews. Their rate, and that number."""
+    confirmed, count = 0.0, 0
+    while batches and count < enough:
+        batch = batches.pop()
+        confirmed, count = confirmed + batch["rate"] * batch["reviews"], count + batch["reviews"]
+    return confirmed / max(count, 1), count
+
+
+def of_reviews(
+    queues: Sequence[dict[str, Any]], reviews: Sequence[dict[str, Any]], review: Review
+) -> list[Measure]:
+    measures = [
+        _above("backlog_days", sum(one["days_of_work"] for one in queues), review.expire_days)
+    ]
+    for queue in QUEUES:
+        batches = [row for row in reviews if row["measure"] == queue]
+        (rate, count), (before, earlier) = (
+            _pooled(batches, LEAST_REVIEWS),
+            _pooled(batches, EARLIER_REVIEWS),
+        )
+        if earlier >= LEAST_REVIEWS:
+            limit = (
+                before
+                - 0.1
+                - 2 * sqrt(max(before * (1 - before), 0.05) * (1 / count + 1 / earlier))
+            )
+            measures.append(
+                {"measure": f"{queue}_rate", "value": rate, "limit": limit, "alert": rate < limit}
+            )
+    return measures

@@ -1,0 +1,97 @@
+"""Whether a new model is no worse than the live one, on rows that neither trained on.
+
+A row that was in a model's training set counts with its validation score, from a fit without it.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from triage.compiled import Floats
+from triage.model import calibration, metrics
+from triage.model.model import Model
+from triage.settings import LiveShares
+from triage.tables import QUEUES
+
+# A model is worse if its log loss is higher by this share, and by more than chance explains.
+# Rows that the live model knew may give a little, so that new kinds of article can be learnt.
+MARGIN, MARGIN_ON_OLD_ROWS, LEAST_MARGIN = 0.005, 0.05, 0.001
+STANDARD_ERRORS = 1.645
+CHANCE_AUC, SWAPPED_AUC, LEAST_ROWS = 0.6, 0.3, 30
+
+
+@dataclass(frozen=True)
+class _Pairs:
+    live: Floats
+    new: Floats
+    grades: Floats
+    weights: Floats
+
+    def worse(self, margin: float) -> str | None:
+        if not len(self.grades):
+            return None
+        shares = self.weights / self.weights.sum()
+        live, new = (metrics.log_losses(scores, self.grades) for scores in (self.live, self.new))
+        gap = shares @ (new - live)
+        error = np.sqrt(shares**2 @ (new - live - gap) ** 2)
+        if gap <= max(margin * (shares @ live), LEAST_MARGIN, STANDARD_ERRORS * error):
+            return None
+        return f"its log loss is {shares @ new:.3f} against the live model's {shares @ live:.3f}"
+
+    def figures(self, scores: Floats, low: float, high: float) -> dict[str, Any]:
+        return metrics.figures(scores, self.grades, self.weights, low, high)
+
+
+def _columns(model: Model) -> list[Any]:
+    return [model.labels[name].to_numpy() for name in ("key", "score", "grade", "weight")]
+
+
+def _pairs(
+    live: Model, new: Model, live_scores: Floats, shares: LiveShares
+) -> tuple[_Pairs, _Pairs]:
+    """The rows that the live model knew, with the labels that they had then, and the new rows."""
+    old_keys, old_scores, old_grades, _ = _columns(live)
+    keys, scores, grades, weights = _columns(new)
+    judged, old_judged = np.flatnonzero(~np.isnan(scores)), np.flatnonzero(~np.isnan(old_scores))
+    _, theirs, ours = np.intersect1d(old_keys[old_judged], keys[judged], return_indices=True)
+    theirs, ours = old_judged[theirs], judged[ours]
+    old_weights = np.ones(len(theirs))
+    if set(old_grades[theirs]) == set(grades):
+        old_weights = calibration.at_live_shares(old_grades[theirs], old_weights, shares)
+    fresh = ~np.isnan(scores) & ~np.isnan(live_scores) & ~np.isin(keys, old_keys)
+    return (
+        _Pairs(old_scores[theirs], scores[ours], old_grades[theirs], old_weights),
+        _Pairs(live_scores[fresh], scores[fresh], grades[fresh], weights[fresh]),
+    )
+
+
+def compare(live: Model, new: Model, live_scores: Floats, shares: LiveShares) -> dict[str, Any]:
+    """`live_scores` are the live model's scores of the new one's rows, NaN where it has none.
+    The result's `worse` is the reason to keep the new model aside, or None."""
+    old, fresh = _pairs(live, new, live_scores, shares)
+    both = _Pairs(*map(np.concatenate, zip(vars(old).values(), vars(fresh).values(), strict=True)))
+    result: dict[str, Any] = {"against": live.id, "rows": len(both.grades)}
+    if not len(both.grades):
+        return result | {"worse": "there are no rows on which to compare it with the live model"}
+    cuts = new.card["validation"]["low"], new.card["validation"]["high"]
+    before, after = both.figures(both.live, *cuts), both.figures(both.new, *cuts)
+    for name in ("log_loss", "average_precision_bad"):
+        result[name] = {"live": before[name], "new": after[name]}
+    result["queue_shares"] = {
+        q: {"live": before[q]["share"], "new": after[q]["share"]} for q in QUEUES
+    }
+
+    # Spoilt labels would favour the model that learnt them, so they cannot be the only judge.
+    own, known = (model.card["validation"]["roc_auc"] or 0 for model in (new, live))
+    on_fresh = (
+        fresh.figures(fresh.live, *cuts)["roc_auc"] if len(fresh.grades) >= LEAST_ROWS else None
+    )
+    reason = both.worse(MARGIN)
+    if not reason and (worse := old.worse(MARGIN_ON_OLD_ROWS)):
+        reason = f"on the live model's own validation rows, {worse}"
+    if not reason and own < min(CHANCE_AUC, known - 0.1):
+        reason = f"it is little better than chance (ROC AUC {own:.2f})"
+    if not reason and on_fresh is not None and on_fresh < SWAPPED_AUC < CHANCE_AUC < known:
+        reason = "the new labels contradict the live model, as if good and bad were swapped"
+    return result | {"worse": reason}

@@ -1,0 +1,50 @@
+"""Retraining without anyone watching."""
+
+from collections.abc import Sequence
+from datetime import timedelta
+from typing import Any
+
+from triage.errors import InputError
+from triage.ingest import sources
+from triage.ingest.sources import Source
+from triage.progress import log
+from triage.steps import train
+from triage.steps.site import Site
+from triage.workspace import models, reviews
+
+BETWEEN_TRAININGS = timedelta(days=1)  # for verdicts alone
+
+
+def _labelled(site: Site) -> Sequence[Source]:
+    """The labelled files, if there is reason to train on them."""
+    workspace = site.workspace
+    found = sources.find(site.settings.input.labelled, workspace.root, missing_ok=True)
+    if not found or not (known := models.ids(workspace)):
+        return found
+    card = models.card(workspace, known[-1])
+    records = {record["path"]: record for record in card["files"]}
+    same = len(records) == len(found) and all(one.matches(records.get(one.path)) for one in found)
+    if not same or card["settings"] != train.settings_digest(site.settings):
+        return found
+    verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1 > card["last_verdicts"]
+    # An hour's slack, or a daily schedule would miss every other day by its training time.
+    rested = workspace.clock() - card["trained_at"] >= BETWEEN_TRAININGS - timedelta(hours=1)
+    return found if verdicts and rested else ()
+
+
+def is_due(site: Site) -> bool:
+    try:
+        return bool(_labelled(site))
+    except InputError:
+        return True  # so that the run reports it
+
+
+def retrain(site: Site, stages: train.Stages = train.DIRECT) -> dict[str, Any] | None:
+    """Returns the new model's card, if one was due. It goes live only if it is no worse."""
+    found = _labelled(site)
+    if not found:
+        return None
+    card = train.train(site, found, stages, only_if_no_worse=True)
+    if card["kept_aside"]:
+        log.warning("Model %s is kept aside: %s.", card["model_id"], card["kept_aside"])
+    return card
