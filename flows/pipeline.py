@@ -4,16 +4,13 @@ from collections.abc import Callable
 from typing import Any
 
 from prefect import flow
-from prefect.task_runners import ThreadPoolTaskRunner
 from triage.flows import observing, tasks
 
 from triage import settings
-from triage.parallel import cores
 from triage.steps import dashboard, pipeline
 from triage.steps.site import Site
 
 Summary = dict[str, Any]
-OPTIONS: Any = {"task_runner": ThreadPoolTaskRunner(max_workers=cores()), "persist_result": False}
 
 
 def _observed(
@@ -22,25 +19,25 @@ def _observed(
     overrides: list[str] | None,
 ) -> Summary:
     site = Site.open(settings.load(config, overrides or ()))
-    with observing.observed(site.settings):
-        summary = step(site, tasks.STAGES)
+    with observing.observed(site.settings), tasks.stages(site.settings.cluster) as stages:
+        summary = step(site, stages)
         observing.publish(site.settings, summary, dashboard.headline(site))
     return summary
 
 
-@flow(name="triage", **OPTIONS)
+@flow(name="triage", persist_result=False)
 def run(config: str | None = None, overrides: list[str] | None = None) -> Summary:
     """Import verdicts, train if the labels changed, score what is new, route and publish."""
     return _observed(pipeline.run, config, overrides)
 
 
-@flow(name="triage-train", **OPTIONS)
+@flow(name="triage-train", persist_result=False)
 def train(config: str | None = None, overrides: list[str] | None = None) -> Summary:
     """Only the training of `run`."""
     return _observed(pipeline.train_only, config, overrides)
 
 
-@flow(name="triage-score", **OPTIONS)
+@flow(name="triage-score", persist_result=False)
 def score(config: str | None = None, overrides: list[str] | None = None) -> Summary:
     """All of `run` but the training."""
     return _observed(pipeline.score_only, config, overrides)

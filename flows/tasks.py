@@ -1,17 +1,23 @@
 """The pipeline's tasks. A task adds a name and a retry rule to a step, and nothing else."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
+from prefect.task_runners import TaskRunner
 from prefect.utilities.annotations import opaque
+from triage.flows import workers
 
 from triage.errors import InputError
-from triage.parallel import cores, in_order
+from triage.parallel import in_order
+from triage.settings import Cluster
 from triage.steps import mailboxes, pipeline, route, score, shard, train
 
 RETRY_SECONDS = [2.0, 10.0]
+RETRIES = len(RETRY_SECONDS)
 
 
 def is_transient(task: Any, run: Any, state: Any) -> bool:
@@ -29,35 +35,42 @@ def _task(name: str, step: Callable[..., Any], retries: int) -> Any:
     )(step)
 
 
-def once(name: str, step: Callable[..., Any], retries: int = 0) -> Callable[..., Any]:
+def _once(name: str, step: Callable[..., Any], retries: int = 0) -> Callable[..., Any]:
     # `opaque` keeps Prefect from walking and copying the arguments in search of futures.
     as_task = _task(name, step, retries)
     return lambda *arguments: as_task(*map(opaque, arguments))
 
 
-def for_each_shard(name: str, step: Callable[[Any, Any], Any]) -> Callable[..., Iterator[Any]]:
-    as_task = _task(name, step, len(RETRY_SECONDS))
+def _for_each_shard(
+    name: str, step: Callable[[Any, Any], Any], runner: TaskRunner[Any], slots: int
+) -> Callable[..., Iterator[Any]]:
+    as_task = _task(name, step, RETRIES)
+    names = list(inspect.signature(step).parameters)
 
     def mapped(shards: Iterable[Any], run: Any) -> Iterator[Any]:
-        return in_order(lambda one: as_task.submit(opaque(one), opaque(run)), shards, 2 * cores())
+        def submit(one: Any) -> Any:
+            return runner.submit(as_task, dict(zip(names, (opaque(one), opaque(run)), strict=True)))
+
+        return in_order(submit, shards, ahead=2 * slots)
 
     return mapped
 
 
-TRAINING = train.Stages(
-    ingest=once("ingest labels", train.ingest),
-    features=once("features", train.features),
-    fit=once("train", train.fit),
-)
-SCORING = score.Stages(
-    ingest=once("ingest", score.ingest, len(RETRY_SECONDS)),
-    score=for_each_shard("score", shard.score),
-    route=for_each_shard("route", route.route),
-    publish=once("publish", score.publish),
-)
-STAGES = pipeline.Stages(
-    training=TRAINING,
-    scoring=SCORING,
-    take_verdicts=once("import verdicts", mailboxes.take_verdicts, len(RETRY_SECONDS)),
-    fill_outbox=once("fill outbox", mailboxes.fill_outbox, len(RETRY_SECONDS)),
-)
+@contextmanager
+def stages(cluster: Cluster) -> Iterator[pipeline.Stages]:
+    with workers.started(cluster.address) as (runner, slots):
+        yield pipeline.Stages(
+            take_verdicts=_once("import verdicts", mailboxes.take_verdicts, RETRIES),
+            training=train.Stages(
+                ingest=_once("ingest labels", train.ingest),
+                features=_once("features", train.features),
+                fit=_once("train", train.fit),
+            ),
+            scoring=score.Stages(
+                ingest=_once("ingest", score.ingest, RETRIES),
+                score=_for_each_shard("score", shard.score, runner, slots),
+                route=_for_each_shard("route", route.route, runner, slots),
+                publish=_once("publish", score.publish),
+            ),
+            fill_outbox=_once("fill outbox", mailboxes.fill_outbox, RETRIES),
+        )

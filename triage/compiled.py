@@ -36,3 +36,8 @@ def part(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as a part of them."""
     options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
     return cast(Function, numba.njit(**options)(function))
+
+
+def inlined(function: Function) -> Function:
+    """A `part` of a line or two, which is quicker to paste in than to compile by itself."""
+    return cast(Function, numba.njit(inline="always")(function))

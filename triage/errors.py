@@ -27,3 +27,10 @@ def listed(values: Iterable[object], most: int = 20) -> str:
     names = [quoted(value) for value in values]
     more = f" and {len(names) - most:,} more" if len(names) > most else ""
     return (", ".join(names[:most]) or "none") + more
+
+
+def missing_extra(what: str, extra: str) -> InputError:
+    return InputError(
+        f"{what} needs the '{extra}' extra. In your clone of content-triage, run: "
+        f"pip install '.[{extra}]'"
+    )

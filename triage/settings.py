@@ -102,9 +102,18 @@ class Files(Section):
         return mark
 
 
+class Database(Section):
+    url: str = Field(repr=False)
+    query: str
+    cursor: str
+    lookback: float = Field(default=600, ge=0)
+    password_env: str = "TRIAGE_DATABASE_PASSWORD"
+
+
 class Input(Files):
     labelled: Places = ()
     articles: Places = ()
+    database: Database | None = None
     id: str = "id"
     text: Names = ("text",)
     label: str = "label"
@@ -235,6 +244,10 @@ class Dashboard(Section):
     target: Place | None = None
 
 
+class Cluster(Section):
+    address: str | None = None
+
+
 class Schedule(Section):
     cron: str = "0 2 * * *"
     timezone: str = "UTC"
@@ -260,6 +273,7 @@ class Settings(Section):
     routing: Routing = Routing()
     review: Review = Review()
     dashboard: Dashboard = Dashboard()
+    cluster: Cluster = Cluster()
     schedule: Schedule = Schedule()
 
     @model_validator(mode="after")
@@ -288,7 +302,9 @@ def parse(kind: type[S], values: Mapping[str, Any], file: Path | None = None) ->
         for problem in error.errors():
             name = ".".join(str(part) for part in problem["loc"])
             message = problem["msg"].removeprefix("Value error, ")
-            if problem["type"] != "value_error":
+            if problem["type"] == "missing":
+                message = "it must be set."
+            elif problem["type"] != "value_error" and "database" not in name:
                 message += f", not {problem['input']!r}."
             problems.append(f"{name}: {message}" if name else message)
         raise InputError(f"In {file or 'the settings'}, " + " ".join(problems)) from None

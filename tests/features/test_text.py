@@ -69,6 +69,7 @@ def test_case_width_invisible_characters_and_spacing_change_nothing(variant):
 
 
 @given(st.lists(st.text(max_size=300) | st.sampled_from(["x" * 128, "y" * 256]), min_size=1))
+@example(["z" * (37 * n % 700) for n in range(200)])
 def test_the_content_hash_is_blake2b(texts):
     hashes = strings.content_hashes(pa.array(texts))
     expected = [hashlib.blake2b(one.encode(), digest_size=16).hexdigest() for one in texts]

@@ -3,9 +3,10 @@
 import random
 
 import numpy as np
+import pyarrow as pa
 import pytest
 
-from triage.features import digest, kernels, text
+from triage.features import kernels, markup, strings, text
 from triage.ingest import delimited
 from triage.ingest.records import Dialect
 
@@ -21,9 +22,9 @@ for count in range(1, 3001):
     texts = np.frombuffer(data, np.uint8), np.array([*cuts, len(data)])
     text.list_features(texts, True)
     table.sum(texts)
-    block = np.zeros(16, np.uint64)
-    digest.blake2b(
-        *texts, np.zeros(8, np.uint64), block, block.view(np.uint8), np.zeros((2, 2), np.uint64)
+    markup._suspects(*texts, np.zeros(2, bool))
+    strings.digests(
+        pa.StringArray.from_buffers(2, pa.py_buffer(texts[1].astype(np.int32)), pa.py_buffer(data))
     )
     dialect = Dialect(ord(","), True, count % 2 == 0, 2, 2)
     delimited._split(data, cuts[0], count % 4 < 2, dialect, np.array([0, 1]))

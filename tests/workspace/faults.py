@@ -35,6 +35,7 @@ def attempt(folder, moment, fault, command):
         return call
 
     os.chdir(folder)
+    signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job starts without
     os.fsync, os.replace, os.rename = map(guarded, (os.fsync, os.replace, os.rename))
     try:
         app(command)

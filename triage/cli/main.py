@@ -1,9 +1,9 @@
 """The `triage` program."""
 
-import os
+import gc
 import sys
 
-from triage.cli import frame, modelling, operations, pipeline, review
+from triage.cli import frame, modelling, operations, pipeline, review, startup
 
 app = frame.group(
     "Scores articles from 0 (bad) to 1 (good) and queues both ends for human review.\n\n"
@@ -24,8 +24,11 @@ def _shared_options_last(arguments: list[str]) -> list[str]:
 
 
 def main() -> None:
-    # We run a thread a core ourselves, and BLAS's own would only spin beside them.
-    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    arguments = _shared_options_last(sys.argv[1:])
+    startup.prepare(next(iter(arguments), None))
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
-    app(_shared_options_last(sys.argv[1:]), prog_name="triage")
+    try:
+        app(arguments, prog_name="triage")
+    finally:
+        gc.freeze()  # collecting Numba's objects on the way out takes a tenth of a second

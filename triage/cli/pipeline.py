@@ -96,7 +96,7 @@ def score(
     from triage.steps import score
 
     site = options.site()
-    summary = score.score(site, files or site.settings.input.articles, again=again)
+    summary = score.score(site, files, again=again)
     return Outcome(summary, wording.scored(summary), _status(summary))
 
 

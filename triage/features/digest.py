@@ -1,15 +1,19 @@
 """BLAKE2b-128 (RFC 7693) of every string in an Arrow buffer.
 
 hashlib takes one string a call and takes the GIL back after each, which stalls the other scoring
-threads. This gives the same digests without the GIL; the tests hold it against hashlib.
+threads. This gives the same digests without the GIL; the tests hold it against hashlib. It hashes
+many strings side by side, one in each lane, in loops that the compiler turns into SIMD.
 """
 
 import numpy as np
 
-from triage.compiled import Bytes, Hashes, Ints, kernel, part, u64
+from triage.compiled import Bytes, Hashes, Ints, inlined, kernel, part, u64
 
 DIGEST_BYTES = 16
 BLOCK_BYTES = 128
+LANES = 32
+# Working memory is rows of LANES words: the 16 of a round, the 16 of a block, the 8 of the state.
+MESSAGE, STATE, WORK_WORDS = 16 * LANES, 32 * LANES, 40 * LANES
 IV = np.array(
     [
         *(0x6A09E667F3BCC908, 0xBB67AE8584CAA73B, 0x3C6EF372FE94F82B, 0xA54FF53A5F1D36F1),
@@ -22,57 +26,71 @@ _ORDERS = [
     *("905724afe1bc683d", "2c6a0b834d75fe19", "c51fed4a0763928b", "db7ec13950f4862a"),
     *("6fe9b308c2d714a5", "a2847615fb9e3cd0"),
 ]
-SIGMA = np.array([[int(digit, 16) for digit in _ORDERS[n % 10]] for n in range(12)], np.uint8)
+_MIXES = ("048c", "159d", "26ae", "37bf", "05af", "16bc", "278d", "349e")
+# For each of the 96 mixing steps, where its four words and its two message words start.
+STEPS = np.array(
+    [
+        [int(digit, 16) * LANES for digit in words]
+        + [MESSAGE + int(digit, 16) * LANES for digit in _ORDERS[turn % 10][2 * n : 2 * n + 2]]
+        for turn in range(12)
+        for n, words in enumerate(_MIXES)
+    ],
+    np.uint64,
+)
+
+
+@inlined
+def _rotate(value: int, by: int) -> int:
+    return value >> u64(by) | value << u64(64 - by)
 
 
 @part
-def _mix(a: int, b: int, c: int, d: int, x: int, y: int) -> tuple[int, int, int, int]:
-    a = a + x + b
-    d ^= a
-    d = d >> u64(32) | d << u64(32)
-    c += d
-    b ^= c
-    b = b >> u64(24) | b << u64(40)
-    a = a + y + b
-    d ^= a
-    d = d >> u64(16) | d << u64(48)
-    c += d
-    b ^= c
-    return a, b >> u64(63) | b << u64(1), c, d
-
-
-@part
-def _compress(h: Hashes, m: Hashes, bytes_so_far: int, last: bool) -> None:
-    v0, v1, v2, v3, v4, v5, v6, v7 = h[0], h[1], h[2], h[3], h[4], h[5], h[6], h[7]
-    v8, v9, va, vb = IV[0], IV[1], IV[2], IV[3]
-    vc, vd, ve, vf = IV[4] ^ u64(bytes_so_far), IV[5], ~IV[6] if last else IV[6], IV[7]
-    for n in range(12):
-        v0, v4, v8, vc = _mix(v0, v4, v8, vc, m[SIGMA[n, 0]], m[SIGMA[n, 1]])
-        v1, v5, v9, vd = _mix(v1, v5, v9, vd, m[SIGMA[n, 2]], m[SIGMA[n, 3]])
-        v2, v6, va, ve = _mix(v2, v6, va, ve, m[SIGMA[n, 4]], m[SIGMA[n, 5]])
-        v3, v7, vb, vf = _mix(v3, v7, vb, vf, m[SIGMA[n, 6]], m[SIGMA[n, 7]])
-        v0, v5, va, vf = _mix(v0, v5, va, vf, m[SIGMA[n, 8]], m[SIGMA[n, 9]])
-        v1, v6, vb, vc = _mix(v1, v6, vb, vc, m[SIGMA[n, 10]], m[SIGMA[n, 11]])
-        v2, v7, v8, vd = _mix(v2, v7, v8, vd, m[SIGMA[n, 12]], m[SIGMA[n, 13]])
-        v3, v4, v9, ve = _mix(v3, v4, v9, ve, m[SIGMA[n, 14]], m[SIGMA[n, 15]])
-    folded = (v0 ^ v8, v1 ^ v9, v2 ^ va, v3 ^ vb, v4 ^ vc, v5 ^ vd, v6 ^ ve, v7 ^ vf)
-    for n in range(8):
-        h[n] ^= folded[n]
+def _rounds(work: Hashes, lanes: int) -> None:
+    for step in range(len(STEPS)):
+        at_a, at_b, at_c, at_d = STEPS[step, 0], STEPS[step, 1], STEPS[step, 2], STEPS[step, 3]
+        at_x, at_y = STEPS[step, 4], STEPS[step, 5]
+        for lane in range(lanes):
+            a, b, c, d = work[at_a + lane], work[at_b + lane], work[at_c + lane], work[at_d + lane]
+            a = a + b + work[at_x + lane]
+            d = _rotate(d ^ a, 32)
+            c += d
+            b = _rotate(b ^ c, 24)
+            a = a + b + work[at_y + lane]
+            d = _rotate(d ^ a, 16)
+            c += d
+            b = _rotate(b ^ c, 63)
+            work[at_a + lane], work[at_b + lane], work[at_c + lane], work[at_d + lane] = a, b, c, d
 
 
 @kernel
 def blake2b(
-    data: Bytes, offsets: Ints, state: Hashes, block: Hashes, block_bytes: Bytes, out: Hashes
+    data: Bytes,
+    offsets: Ints,
+    work: Hashes,
+    jobs: Ints,
+    block: Hashes,
+    block_bytes: Bytes,
+    out: Hashes,
 ) -> None:
-    """Write each string's digest to a row of `out`. `block_bytes` is a view of `block`."""
-    for row in range(len(offsets) - 1):
-        start, end = offsets[row], offsets[row + 1]
-        for n in range(8):
-            state[n] = IV[n]
-        state[0] ^= u64(0x01010000 | DIGEST_BYTES)
-        for at in range(start, max(end, start + 1), BLOCK_BYTES):
-            size = min(end - at, BLOCK_BYTES)
-            if size == BLOCK_BYTES:
+    """Write each string's digest to a row of `out`. `block_bytes` is a view of `block`, and
+    `jobs` has room for each lane's row and its place in `data`."""
+    rows, taken, lanes = len(offsets) - 1, 0, min(len(offsets) - 1, LANES)
+    for lane in range(lanes):
+        jobs[lane, 0] = -1
+    done = 0
+    while done < rows:
+        for lane in range(lanes):
+            if jobs[lane, 0] < 0 and taken < rows:
+                jobs[lane, 0], jobs[lane, 1] = taken, offsets[taken]
+                taken += 1
+                for n in range(8):
+                    work[STATE + n * LANES + lane] = IV[n]
+                work[STATE + lane] ^= u64(0x01010000 | DIGEST_BYTES)
+            row, at = jobs[lane, 0], jobs[lane, 1]
+            if row < 0:
+                continue
+            size = min(offsets[row + 1] - at, BLOCK_BYTES)
+            if size == BLOCK_BYTES:  # a fixed size is copied far faster
                 for n in range(u64(BLOCK_BYTES)):
                     block_bytes[n] = data[u64(at) + n]
             else:
@@ -80,5 +98,20 @@ def blake2b(
                     block[n] = 0
                 for n in range(u64(size)):
                     block_bytes[n] = data[u64(at) + n]
-            _compress(state, block, at + size - start, at + size == end)
-        out[row, 0], out[row, 1] = state[0], state[1]
+            for n in range(16):
+                work[u64(MESSAGE + n * LANES + lane)] = block[n]
+            for n in range(8):
+                work[u64(n * LANES + lane)] = work[u64(STATE + n * LANES + lane)]
+                work[u64((8 + n) * LANES + lane)] = IV[n]
+            jobs[lane, 1] = at + size
+            work[12 * LANES + lane] ^= u64(at + size - offsets[row])
+            work[14 * LANES + lane] ^= u64(0) - u64(at + size == offsets[row + 1])
+        _rounds(work, u64(lanes))
+        for n in range(u64(8 * LANES)):
+            work[u64(STATE) + n] ^= work[n] ^ work[u64(8 * LANES) + n]
+        for lane in range(lanes):
+            row = jobs[lane, 0]
+            if row >= 0 and jobs[lane, 1] == offsets[row + 1]:
+                out[row, 0], out[row, 1] = work[STATE + lane], work[STATE + LANES + lane]
+                jobs[lane, 0] = -1
+                done += 1

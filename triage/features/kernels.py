@@ -7,7 +7,7 @@ constant here is part of the model format. tests/features/reference.py is the sa
 
 from typing import NamedTuple
 
-from triage.compiled import Bytes, Codes, Hashes, Ints, Singles, i64, kernel, part, u64
+from triage.compiled import Bytes, Codes, Hashes, Ints, Singles, i64, inlined, kernel, part, u64
 from triage.features.alphabet import SPACE, SPECIAL, WORD, WORD_BIT, Alphabet
 
 BITS = 20
@@ -44,12 +44,12 @@ class Memo(NamedTuple):
     sums: Singles
 
 
-@part
+@inlined
 def _rotate(value: int, by: int) -> int:
     return (value << u64(by)) | (value >> u64(64 - by))
 
 
-@part
+@inlined
 def _bucket(hashed: int) -> int:
     return ((hashed ^ (hashed >> u64(32))) * BUCKET_MIX) >> u64(64 - BITS)
 
@@ -119,7 +119,7 @@ def _split(chars: Codes, count: int, hashes: Hashes, ends: Codes) -> int:
     return tokens
 
 
-@part
+@inlined
 def _is_new(seen: Bytes, bucket: int) -> int:
     byte, bit = u64(seen[bucket >> u64(3)]), ONE << (bucket & u64(7))
     seen[bucket >> u64(3)] = byte | bit

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from triage.compiled import Bytes, Flags, Ints, kernel, u64
 from triage.features import strings
 
 _BLOCKS = (
@@ -16,15 +17,13 @@ _BLOCKS = (
     "title tr ul"
 ).replace(" ", "|")
 _TAGS = f"{_BLOCKS}|a|b|code|em|font|head|i|iframe|s|script|small|span|strong|style|sub|sup|u"
-# These patterns run in both RE2 and re. An end tag, a tag that needs none, or a start tag at the
-# very start makes a text HTML; a stray < does not.
-_TAG = rf"(?i)<(?:/(?:{_TAGS})\s*>|[bh]r\s*/?>|(?:a|img)\s[^<>]*=)"
-_OPENING = (
-    r"(?i)^\s*<(?:!doctype\s+html|(?:html|head|body|div|p|article|section|h[1-6])(?:>|\s[^<>]*=))"
+# An end tag, a tag that needs none, or a page's first tag makes a text HTML; a stray < does not.
+_IS_TAG = re.compile(rf"<(?:/(?:{_TAGS})\s*>|[bh]r\s*/?>|(?:a|img)\s[^<>]*=)", re.I)
+_IS_OPENING = re.compile(
+    r"\s*<(?:!doctype\s+html|(?:html|head|body|div|p|article|section|h[1-6])(?:>|\s[^<>]*=))", re.I
 )
 # Wiki markup borrows a few tags, and a parser would swallow parts of the rest.
-_WIKI = r"\[\[|\{\{|</ref>"
-_IS_TAG, _IS_OPENING, _IS_WIKI = (re.compile(one, re.ASCII) for one in (_TAG, _OPENING, _WIKI))
+_IS_WIKI = re.compile(r"\[\[|\{\{|</ref>")
 _NESTING = re.compile(
     r"<(/?)(?!(?:p|br|hr|li|img|t[dhr]|d[dt]|option|meta|link|input)\b)[a-z]", re.I
 )
@@ -58,24 +57,33 @@ def _rendered(html: str) -> str:
 
 def visible_text(text: str) -> str:
     if "<" in text and (
-        _IS_OPENING.match(text) or (_IS_TAG.search(text) and not _IS_WIKI.search(text))
+        _IS_OPENING.match(text) or (not _IS_WIKI.search(text) and _IS_TAG.search(text))
     ):
         return _rendered(text)
     return text
 
 
+@kernel
+def _suspects(data: Bytes, offsets: Ints, out: Flags) -> None:
+    """Mark every text that `visible_text` might change, and few others."""
+    for row in range(len(out)):
+        start, end = u64(offsets[row]), u64(offsets[row + 1])
+        found = np.uint8(0)
+        for at in range(start + u64(1), end):
+            before, byte = data[at - u64(1)], data[at]
+            doubled = (before == byte) & ((byte == 0x5B) | (byte == 0x7B))  # [[ or {{
+            found = np.uint8(found | np.uint8(before == 0x3C) | np.uint8(doubled) * np.uint8(2))
+        while start < end and not 0x20 < data[start] < 0x80:  # whatever may be white space
+            start += u64(1)
+        out[row] = found == 1 or (found == 3 and data[start] == 0x3C)
+
+
 def visible(texts: strings.Strings) -> pa.Array:
-    """`visible_text` of a whole column, which looks at few texts one by one."""
-    texts = strings.whole(texts)
-    data, starts = strings.buffers(texts)
-    if not (data[starts[0] : starts[-1]] == ord("<")).any():
+    """`visible_text` of a whole column."""
+    texts, suspect = strings.whole(texts), np.empty(len(texts), bool)
+    _suspects(*strings.buffers(texts), suspect)
+    received = texts.filter(suspect).to_pylist() if suspect.any() else []
+    seen = list(map(visible_text, received))
+    if seen == received:
         return texts
-    opening = pc.match_substring_regex(texts, _OPENING).to_numpy(zero_copy_only=False)
-    tagged = np.flatnonzero(pc.match_substring_regex(texts, _TAG).to_numpy(zero_copy_only=False))
-    wiki = pc.match_substring_regex(texts.take(tagged), _WIKI).to_numpy(zero_copy_only=False)
-    is_html = opening.copy()
-    is_html[tagged[~wiki]] = True
-    if not is_html.any():
-        return texts
-    rendered = [_rendered(html) for html in texts.filter(is_html).to_pylist()]
-    return pc.replace_with_mask(texts, is_html, pa.array(rendered, texts.type))
+    return pc.replace_with_mask(texts, suspect, pa.array(seen, texts.type))

@@ -9,7 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from triage.compiled import Bytes, Flags, Hashes, Ints
-from triage.features.digest import BLOCK_BYTES, DIGEST_BYTES, blake2b
+from triage.features.digest import BLOCK_BYTES, DIGEST_BYTES, LANES, WORK_WORDS, blake2b
 
 Strings: TypeAlias = pa.Array | pa.ChunkedArray
 
@@ -34,8 +34,9 @@ def buffers(column: Strings) -> tuple[Bytes, Ints]:
 def digests(column: Strings) -> Hashes:
     """Each string's digest, as two numbers."""
     out = np.empty((len(column), 2), np.uint64)
+    work, jobs = np.zeros(WORK_WORDS, np.uint64), np.empty((LANES, 2), np.int64)
     block = np.empty(BLOCK_BYTES // 8, np.uint64)
-    blake2b(*buffers(column), np.empty(8, np.uint64), block, block.view(np.uint8), out)
+    blake2b(*buffers(column), work, jobs, block, block.view(np.uint8), out)
     return out
 
 

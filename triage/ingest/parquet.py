@@ -15,13 +15,16 @@ from triage.ingest.rows import Wanted
 from triage.ingest.sources import Source
 from triage.settings import Files
 
-BATCH_BYTES = 4 * limits.MB
+BATCH_BYTES = limits.MB
 MOST_BATCH_ROWS = 4096  # a column of few distinct values is far larger decoded than stored
 
 
 @contextmanager
 def opened(source: Source) -> Iterator[pq.ParquetFile]:
-    file = pa.BufferReader(streams.whole(source)) if source.compression else pa.OSFile(source.path)
+    if source.compression:
+        file = pa.BufferReader(streams.whole(source))
+    else:
+        file = source.open() if source.url else pa.OSFile(source.path)
     # Buffered reading decodes a page at a time, however large the row group.
     with file:
         yield pq.ParquetFile(

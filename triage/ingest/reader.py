@@ -1,19 +1,20 @@
 """The one reader behind labelled data, articles and returned verdicts."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import delimited, documents, jsonrows, limits, parquet, workbook
+from triage.ingest import database, delimited, documents, jsonrows, limits, parquet, workbook
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
 
 BATCH_BYTES = 8 * limits.MB
 BATCH_ROWS = 32_768
-READERS = {
+READERS: dict[str, Callable[[Source, Wanted, Files], Iterator[pa.Table]]] = {
+    "database": database.read,
     "parquet": parquet.read,
     "delimited": delimited.read,
     "json": jsonrows.read,
@@ -31,7 +32,11 @@ def blaming(source: Source) -> Iterator[None]:
         raise
     except (OSError, pa.ArrowException) as error:
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0].rstrip(".")
-        hint = "" if isinstance(error, PermissionError) else " It may be cut short or damaged."
+        hint = (
+            ""
+            if isinstance(error, PermissionError | ConnectionError)
+            else " It may be cut short or damaged."
+        )
         raise FileError(f"{source.path} cannot be read: {cause}.{hint}") from None
 
 

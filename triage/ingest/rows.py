@@ -85,6 +85,8 @@ def as_text(value: Any) -> str | None:
     if isinstance(value, str):
         # JSON can hold half of an emoji, which UTF-8 cannot.
         return value.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    if isinstance(value, bytes | memoryview):
+        return bytes(value).decode(errors="replace")
     if isinstance(value, bool):
         return str(value).lower()
     if isinstance(value, float):

@@ -17,6 +17,7 @@ from triage.ingest.sources import Source
 from triage.ingest.spool import Spool
 
 SHARD_BYTES = 64 * limits.MB
+LEAST_SHARD_BYTES = 8 * limits.MB
 SHARD_ROWS = 200_000
 SHARD_FILES = 200
 OVERSIZE = 2  # a row group of more than this many shards is spooled
@@ -37,11 +38,8 @@ class Shard:
     size: int = 0
     share: float = 0  # roughly, of the whole input
 
-    @property
-    def full(self) -> bool:
-        return (
-            self.size >= SHARD_BYTES or self.rows >= SHARD_ROWS or len(self.pieces) >= SHARD_FILES
-        )
+    def fullness(self) -> float:
+        return max(self.size / SHARD_BYTES, self.rows / SHARD_ROWS, len(self.pieces) / SHARD_FILES)
 
     def batches(self, reading: Reading, failed: dict[str, str]) -> Iterator[pa.Table]:
         """A file that turns out to be unreadable is noted in `failed`."""
@@ -67,7 +65,7 @@ class Planner:
     def __init__(self, sources: Sequence[Source], reading: Reading, scratch: Path) -> None:
         self._sources, self._reading, self._scratch = sources, reading, scratch
         self._total = sum(source.size for source in sources) or 1
-        self._shard = Shard(0)
+        self._shard, self._left = Shard(0), 1.0
         self.failed: dict[str, str] = {}
         self.records: list[dict[str, str]] = []
 
@@ -103,7 +101,10 @@ class Planner:
             shard.size + size,
             shard.share + share,
         )
-        if shard.full:
+        self._left -= share
+        # The last shards are small, so that no core idles while another finishes.
+        tapering = 0 < self._left < 2 * shard.share and shard.size >= LEAST_SHARD_BYTES
+        if shard.fullness() >= 1 or tapering:
             self._shard = Shard(shard.index + 1)
             yield shard
 

@@ -3,13 +3,14 @@
 import glob
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
 import xxhash
 
 from triage.errors import FileError, InputError
+from triage.ingest import remote
 from triage.ingest.limits import MB
 from triage.progress import log
 
@@ -34,6 +35,7 @@ class Source:
     size: int
     stamp: str  # changes whenever the file may have
     modified: float
+    url: str | None = field(default=None, repr=False)  # unlike `path`, it may hold a token
 
     @property
     def compression(self) -> str | None:
@@ -44,9 +46,11 @@ class Source:
         return _format(self.path)
 
     def open(self) -> BinaryIO:
-        return Path(self.path).open("rb")
+        return remote.download(self.url, self.stamp) if self.url else Path(self.path).open("rb")
 
     def digest(self) -> str:
+        if self.url:
+            return self.stamp  # the store's own version; a download would cost too much
         hasher = xxhash.xxh3_128()
         with self.open() as file:
             while chunk := file.read(MB):
@@ -64,6 +68,8 @@ class Source:
         return record["stamp"] == self.stamp or record["digest"] == self.digest()
 
     def check_unchanged(self) -> None:
+        if self.url:
+            return  # checked each time that it is opened
         if not Path(self.path).exists() or _source(self.path, self.name) != self:
             raise FileError(f"{self.path} changed while it was read: it is still being written.")
 
@@ -104,7 +110,30 @@ def _data_files(paths: list[str], place: str) -> list[str]:
     return kept
 
 
-def _expand(place: str, workspace: Path | None, missing_ok: bool) -> Iterator[Source]:
+def _expand_url(place: str) -> Iterator[Source]:
+    top, files = remote.listing(place)
+    names = {
+        url: url.removeprefix(top) if top else PurePath(remote.shown(url)).name for url in files
+    }
+    visible = [
+        url
+        for url, name in names.items()
+        if not any(p.startswith(NOT_DATA) for p in name.split("/"))
+    ]
+    for url in _data_files(visible, place) if top else files:
+        details = files[url]
+        size = 1 if details["size"] is None else details["size"]
+        yield Source(
+            remote.shown(url),
+            names[url],
+            size,
+            remote.stamp(details),
+            remote.modified(details),
+            url,
+        )
+
+
+def _expand(place: str, workspace: Path | None) -> Iterator[Source]:
     path = Path(place).expanduser().resolve()
     if path.is_file():
         yield _source(str(path), path.name)
@@ -122,8 +151,6 @@ def _expand(place: str, workspace: Path | None, missing_ok: bool) -> Iterator[So
     else:
         raise InputError(f"There is no file or folder {place}.")
     kept = _data_files([str(file) for file in files if file.is_file()], place)
-    if not kept and not missing_ok:
-        raise InputError(f"{place} holds no file of a known format ({', '.join(FORMATS)}).")
     yield from (_source(file, Path(file).relative_to(top).as_posix()) for file in kept)
 
 
@@ -133,6 +160,11 @@ def find(
     """Each file once, in the order named. `missing_ok` allows an empty folder or glob."""
     found: dict[str, Source] = {}
     for place in places:
-        for source in _expand(place, workspace, missing_ok):
+        here = list(_expand_url(place) if remote.is_url(place) else _expand(place, workspace))
+        if not here and not missing_ok:
+            raise InputError(
+                f"{remote.shown(place)} has no file of a known format ({', '.join(FORMATS)})."
+            )
+        for source in here:
             found.setdefault(source.path, source)
     return list(found.values())

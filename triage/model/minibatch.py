@@ -56,22 +56,20 @@ class MiniBatchSolver:
         steps = stale = 0
         for epoch in range(1, (epochs or MOST_EPOCHS) + 1 if problem.repeats.any() else 0):
             training, steps = self._epoch(problem, state, epoch, steps)
-            if epochs:
+            if not len(grades):
                 continue
             logits = problem.logits(state, held_out)
             validation = calibration.calibrated_loss(logits, grades, weights)
             losses.append({"epoch": epoch, "training": training, "validation": validation})
             stale = 0 if validation < least * (1 - LEAST_GAIN) - NO_LOSS else stale + 1
-            if validation < least:
+            if validation < least or epochs:
                 best, least = (
                     Fit(state[:, kernels.WEIGHT].copy(), logits, losses, epoch),
                     validation,
                 )
-            if stale == (PATIENCE if problem.repeats.sum() < DECAY_ROWS else 1):
+            if stale == PATIENCE and not epochs:
                 break
-        return (
-            Fit(state[:, kernels.WEIGHT].copy(), best.held_out, epochs=epochs) if epochs else best
-        )
+        return best if len(grades) else Fit(state[:, kernels.WEIGHT].copy(), best.held_out)
 
 
 def _dense_square(problem: Problem) -> float:

@@ -1,7 +1,7 @@
 """Chooses the regularisation and the resampling on validation rows, calibrates, and fits."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Protocol
 
 import numpy as np
@@ -18,13 +18,16 @@ from triage.progress import Report
 from triage.settings import Training
 
 FOLDS = 5
+NO_FOLD = -1
+Choice = tuple[float, str]  # c, and the resampling
 FIRST_C, C_FACTOR, MOST_C_STEPS = 3.0, 3.0, 5
 LEAST_GAIN = 0.001  # the share of the loss that a choice must save
 NO_LOSS = 0.0001  # and on top of that, so that the search ends on classes that separate
 BALANCED = 0.4  # from this share of the rarer end on, resampling would change next to nothing
 # Sizes, in feature ids unless they say rows.
-TUNING_IDS = 12_000_000  # that each choice is tried on, over all its folds
+TUNING_IDS = 10_000_000  # that each choice is tried on, over all its folds
 TUNING_ROWS = 100_000
+LEAST_EPOCHS, ENOUGH_STEP_ROWS = 2, 600_000  # the mini-batch rate has decayed after so many
 MEMORY_IDS = 40_000_000
 BATCH_IDS, BATCH_ROWS, ADAM_ROWS = 20_000_000, 150_000, 15_000
 ENOUGH_ROWS, ENOUGH_OF_EACH = 10_000, 500  # validation rows, past which no more folds are fitted
@@ -94,51 +97,56 @@ class _Trials:
 
     def enough_folds(self, most: int) -> list[int]:
         """The first `most` folds, or fewer if they are large, or more until each end shows."""
-        for count in range(1, FOLDS):
+        for count in range(1, FOLDS + 1):
             grades = self.labels.grades[self.held_out(range(count))]
             fewest = min((grades == 0).sum(), (grades == 1).sum())
             plenty = len(grades) >= ENOUGH_ROWS and fewest >= ENOUGH_OF_EACH
             if plenty or (count >= most and fewest >= ENOUGH_OF_EACH / 5):
-                return list(range(count))
-        return list(range(FOLDS))
+                break
+        return [fold for fold in range(count) if self.held_out([fold]).any()]
 
-    def fit(self, c: float, method: str, fold: int) -> Fit:
+    def fit(self, c: float, method: str, fold: int, epochs: int | None = None) -> Fit:
         if (c, method, fold) not in self._fits:
-            fit = self.solver.fit(self.problem(c, method, fold), self.held_out([fold]))
-            self._fits[c, method, fold] = Fit(
-                fit.weights[:0].copy(), fit.held_out, fit.losses, fit.epochs
-            )
+            fit = self.solver.fit(self.problem(c, method, fold), self.held_out([fold]), epochs)
+            self._fits[c, method, fold] = replace(fit, weights=np.empty(0, np.float32))
         return self._fits[c, method, fold]
+
+    def fit_all(self, choices: Sequence[Choice], folds: Sequence[int]) -> list[Fit]:
+        jobs = [(*choice, fold) for fold in folds for choice in choices]
+        return list(in_threads(lambda job: self.fit(*job), jobs))
 
     def logits(self, c: float, method: str, folds: Sequence[int]) -> Floats:
         out = np.full(len(self.rows), np.nan)
-        folds = [fold for fold in folds if self.held_out([fold]).any()]
-        for fold, fit in zip(
-            folds, in_threads(lambda f: self.fit(c, method, f), folds), strict=True
-        ):
-            out[self.held_out([fold])] = fit.held_out
+        for fold in folds:
+            out[self.held_out([fold])] = self.fit(c, method, fold).held_out
         return out
 
-    def loss(self, c: float, method: str, folds: Sequence[int]) -> float:
-        judged, labels = self.held_out(folds), self.labels
-        logits = self.logits(c, method, folds)[judged]
-        return calibration.calibrated_loss(logits, labels.grades[judged], labels.weights[judged])
+    def losses(self, choices: Sequence[Choice], folds: Sequence[int]) -> list[float]:
+        self.fit_all(choices, folds)
+        judged = self.held_out(folds)
+        truth = self.labels.grades[judged], self.labels.weights[judged]
+        return [
+            calibration.calibrated_loss(self.logits(*one, folds)[judged], *truth) for one in choices
+        ]
 
 
-def _search(loss: Callable[[float, str], float], methods: Sequence[str]) -> tuple[float, str]:
+def _search(losses: Callable[[list[Choice]], list[float]], methods: Sequence[str]) -> Choice:
     """Walk c up or down while the loss falls, then try the other resamplings at that c."""
-    c, method = FIRST_C, methods[0]
+
+    def best_of(present: Choice, others: list[Choice]) -> Choice:
+        own, *theirs = losses([present, *others])
+        gains = min(theirs, default=own) < own * (1 - LEAST_GAIN) - NO_LOSS
+        return others[int(np.argmin(theirs))] if gains else present
+
+    best = FIRST_C, methods[0]
     for factor in (C_FACTOR, 1 / C_FACTOR):
         for _ in range(MOST_C_STEPS):
-            if loss(c * factor, method) >= loss(c, method) * (1 - LEAST_GAIN) - NO_LOSS:
+            before, best = best, best_of(best, [(best[0] * factor, best[1])])
+            if best == before:
                 break
-            c *= factor
-        if c != FIRST_C:
+        if best[0] != FIRST_C:
             break
-    for other in methods[1:]:
-        if loss(c, other) < loss(c, method) * (1 - LEAST_GAIN) - NO_LOSS:
-            method = other
-    return c, method
+    return best_of(best, [(best[0], method) for method in methods[1:]])
 
 
 def _methods(labels: Labels, asked: str) -> list[str]:
@@ -171,25 +179,31 @@ def train(examples: Examples, labels: Labels, options: Training, report: Report)
     if not sample.all():
         tuning = _Trials(examples.in_memory(sample), labels, sample, solver, options.seed)
     tuning_folds = tuning.enough_folds(TUNING_IDS // size)
-    tried: dict[tuple[float, str], float] = {}
+    tried: dict[Choice, float] = {}
 
-    def loss(c: float, method: str) -> float:
-        if (c, method) not in tried:
-            tried[c, method] = tuning.loss(c, method, tuning_folds)
+    def losses(choices: list[Choice]) -> list[float]:
+        if new := [choice for choice in choices if choice not in tried]:
+            tried.update(zip(new, tuning.losses(new, tuning_folds), strict=True))
             report(0.6 * (1 - 0.7 ** len(tried)))
-        return tried[c, method]
+        return [tried[choice] for choice in choices]
 
-    c, method = _search(loss, _methods(labels, options.resampling))
+    c, method = _search(losses, _methods(labels, options.resampling))
+    # Early stopping on the tuning rows sets the epochs, so the last fits can run side by side.
+    epochs = int(np.median([fit.epochs for fit in tuning.fit_all([(c, method)], tuning_folds)]))
+    epochs = min(epochs, max(LEAST_EPOCHS, round(ENOUGH_STEP_ROWS / len(everything))))
     folds = trials.enough_folds(FOLDS)
+
+    def last_fit(fold: int) -> Fit:
+        if fold == NO_FOLD:
+            return trials.solver.fit(trials.problem(c, method, fold), ~everything, epochs)
+        return trials.fit(c, method, fold, epochs)
+
+    final, *fits = in_threads(last_fit, [NO_FOLD, *folds])
     logits, judged = trials.logits(c, method, folds), trials.held_out(folds)
     slope, offset = calibration.calibrate(
         logits[judged], labels.grades[judged], labels.weights[judged]
     )
-    report(0.8)
-    fits = [trials.fit(c, method, fold) for fold in folds if trials.held_out([fold]).any()]
-    epochs = int(np.median([fit.epochs for fit in fits]))
-    problem = trials.problem(c, method, fold=FOLDS)
-    final = trials.solver.fit(problem, ~everything, epochs)
+    problem = trials.problem(c, method, NO_FOLD)
     scores = np.full(len(logits), np.nan)
     scores[judged] = sigmoid(slope * logits[judged] + offset)
     record = {

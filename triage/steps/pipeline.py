@@ -30,7 +30,7 @@ DIRECT = Stages()
 
 def check(site: Site) -> None:
     places = site.settings.input
-    if not places.articles:
+    if not places.articles and not places.database:
         raise InputError("There is nothing to run on: set input.articles in triage.toml.")
     if not places.labelled and not models.ids(site.workspace):
         raise InputError(
@@ -47,9 +47,11 @@ def idle(site: Site) -> Summary | None:
         mailboxes.outbox_is_due,
         retention.expired_runs,
     )
+    if site.settings.input.database:  # only the query itself can tell
+        return None
     if any(is_due(site) for is_due in due) or site.workspace.recall("last-run").get("problems"):
         return None
-    intake = score.ingest(site, site.settings.input.articles, False, True)
+    intake = score.ingest(site, None, False, True)
     return None if intake.new else score.outcome(site, score.no_run(), intake) | NOTHING
 
 
@@ -68,7 +70,7 @@ def _run(site: Site, stages: Stages, problems: list[dict[str, str]]) -> Summary:
             raise
         report("training_failed", f"Training failed, so the live model stays: {error}")
         log.error("%s", problems[-1]["message"])
-    summary = score.score(site, site.settings.input.articles, scheduled=True, stages=stages.scoring)
+    summary = score.score(site, None, scheduled=True, stages=stages.scoring)
     for file in summary["left_out"]:
         report("file_left_out", file["reason"])
     outbox, dropped = stages.fill_outbox(site), retention.drop_expired_text(site)

@@ -131,19 +131,20 @@ class _Output:
         self._run, self._name, self._shard = run, name, shard
         self._columns = schema(run, name).names
         self._held: list[pa.Table] = []
-        self._written = 0
+        self._written = self._bytes = 0
 
     def add(self, columns: dict[str, pa.Array]) -> None:
         table = pa.table({name: columns[name] for name in self._columns})
         if len(table):
             self._held.append(table)
-        if sum(held.nbytes for held in self._held) > FILE_BYTES:
+            self._bytes += table.get_total_buffer_size()
+        if self._bytes > FILE_BYTES:
             self.flush()
 
     def flush(self) -> None:
         if not self._held:
             return
-        table, self._held = pa.concat_tables(self._held), []
+        table, self._held, self._bytes = pa.concat_tables(self._held), [], 0
         if "priority" in self._columns:
             # The id comes last so that a rerun gives reviewers the same order.
             table = table.sort_by([("priority", "descending"), ("article_id", "ascending")])

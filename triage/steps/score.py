@@ -9,7 +9,7 @@ from typing import Any
 from triage import tables
 from triage.dashboard import alerts, figures
 from triage.errors import FileError, InputError
-from triage.ingest import sources
+from triage.ingest import database, sources
 from triage.ingest.shards import Planner, Shard
 from triage.ingest.sources import Source
 from triage.parallel import in_threads
@@ -32,12 +32,18 @@ class Intake:
     skipped: list[str]  # unchanged since a run scored them
 
 
-def ingest(site: Site, places: Sequence[str], again: bool, missing_ok: bool) -> Intake:
-    found = sources.find(places, site.workspace.root, missing_ok=missing_ok)
-    paths = [] if again else [source.path for source in found]
-    known = runs.scored_files(runs.ledger(site.workspace), paths)
+def ingest(site: Site, places: Sequence[str] | None, again: bool, missing_ok: bool) -> Intake:
+    """Without `places`, take the configured files and database."""
+    configured = site.settings.input
+    found = sources.find(places or configured.articles, site.workspace.root, missing_ok=missing_ok)
+    query = None if places else configured.database
+    paths = [source.path for source in found] + ([database.name(query)] if query else [])
+    known = runs.scored_files(runs.ledger(site.workspace), [] if again else paths)
     skipped = {source.path: source for source in found if source.matches(known.get(source.path))}
-    return Intake([source for source in found if source.path not in skipped], list(skipped))
+    new = [source for source in found if source.path not in skipped]
+    return Intake(
+        [*new, *([database.find(query, known.get(paths[-1]))] if query else [])], list(skipped)
+    )
 
 
 def _score_all(shards: Iterable[Shard], run: OpenRun) -> Iterator[Scored]:
@@ -68,7 +74,7 @@ def publish(site: Site, run: OpenRun, summary: Summary) -> Summary:
 class Stages:
     """A flow passes its tasks in place of these. `score` and `route` map over shards, in order."""
 
-    ingest: Callable[[Site, Sequence[str], bool, bool], Intake] = ingest
+    ingest: Callable[[Site, Sequence[str] | None, bool, bool], Intake] = ingest
     score: Callable[[Iterable[Shard], OpenRun], Iterator[Scored]] = _score_all
     route: Callable[[Iterable[Scored], Settled], Iterator[Tally]] = _route_all
     publish: Callable[[Site, OpenRun, Summary], Summary] = publish
@@ -127,6 +133,10 @@ def _run(site: Site, new: Sequence[Source], only_changes: bool, stages: Stages) 
                 tally += part
                 report(count / len(shards))
         scored_rows, rejected = int(tally.routes.sum()), tally.rejects.total()
+        # A query always returns its look-back again, which is no news by itself.
+        at_rest = all(isinstance(s, database.Query) and s.record()["stamp"] == s.stamp for s in new)
+        if at_rest and not scored_rows:
+            return no_run()
         summary = {
             "run_id": run_id,
             "started_at": started,
@@ -156,18 +166,20 @@ def no_run() -> Summary:
 
 def score(
     site: Site,
-    places: Sequence[str],
+    places: Sequence[str] | None,
     *,
     again: bool = False,
     scheduled: bool = False,
     stages: Stages = DIRECT,
 ) -> Summary:
     """Score the files at `places` as one run. With nothing to score, `run_id` is None."""
-    if not places:
+    from_database = not places and site.settings.input.database is not None
+    if not places and not from_database and not site.settings.input.articles:
         raise InputError("Name the articles to score, or set input.articles in triage.toml.")
     with site.workspace.lock("scoring"):
         intake = stages.ingest(site, places, again, scheduled)
-        summary = _run(site, intake.new, scheduled, stages) if intake.new else no_run()
+        only_changes = scheduled or (from_database and not again)
+        summary = _run(site, intake.new, only_changes, stages) if intake.new else no_run()
     for file in summary["left_out"]:
         log.error("Left out: %s", file["reason"])
     return outcome(site, summary, intake)

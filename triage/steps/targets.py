@@ -6,6 +6,7 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from triage.errors import InputError
+from triage.ingest import remote
 from triage.workspace import files
 
 
@@ -18,10 +19,14 @@ def beside(place: str, other: str) -> str:
 
 
 def exists(place: str) -> bool:
+    if remote.is_url(place):
+        return remote.exists(place)
     return Path(place).exists() and Path(place).stat().st_size > 0
 
 
 def check(place: str) -> None:
+    if remote.is_url(place):
+        return
     if Path(place).is_dir():
         raise InputError(f"{place} is a folder. Name a file.")
     if not Path(place).parent.is_dir():
@@ -33,8 +38,11 @@ def delivering(places: Mapping[str, Path]) -> Iterator[None]:
     """Move finished files next to their places, run the block, then put them in place."""
     with ExitStack() as stack:
         for place, built in places.items():
-            shutil.move(built, stack.enter_context(files.replacing(Path(place))))
+            if not remote.is_url(place):
+                shutil.move(built, stack.enter_context(files.replacing(Path(place))))
         yield
+    for url in filter(remote.is_url, places):
+        remote.upload(str(places[url]), url)
 
 
 def deliver(place: str, built: Path) -> None:
@@ -47,4 +55,5 @@ def within(folder: str, file: str) -> str:
 
 
 def make_folder(folder: str) -> None:
-    Path(folder).mkdir(parents=True, exist_ok=True)
+    if not remote.is_url(folder):
+        Path(folder).mkdir(parents=True, exist_ok=True)

@@ -1,0 +1,57 @@
+import json
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+from tests.conftest import PROGRAM, sample
+from tests.flows.conftest import eventually, free_port
+from tests.ingest.servers import running
+from triage.ingest.shards import SHARD_FILES
+
+pytestmark = pytest.mark.xdist_group("prefect")
+
+
+def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(cli, server):
+    pytest.importorskip("prefect_dask", reason="needs the 'dask' extra")
+    Path("in").mkdir()
+    articles = sample(12 * SHARD_FILES, 3)
+    for n in range(0, len(articles), 2):
+        articles[n : n + 2].to_parquet(f"in/{n:05}.parquet")
+    port, environment = free_port(), os.environ | server.environment
+    cli.settings(
+        f'[input]\narticles = ["in"]\n[routing]\nlow = {{ count = 50 }}\n[cluster]\naddress = "tcp://127.0.0.1:{port}"'
+    )
+    local = ["--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
+    with ExitStack() as stack:
+
+        def start(*command, port):
+            return stack.enter_context(
+                running([sys.executable, "-m", *command, *local], port, env=environment)
+            )
+
+        start("distributed.cli.dask_scheduler", "--port", port, port=port)
+        worker = [
+            "distributed.cli.dask_worker",
+            f"tcp://127.0.0.1:{port}",
+            "--nthreads",
+            1,
+            "--no-nanny",
+        ]
+        doomed = start(*worker, "--worker-port", own := free_port(), port=own)
+        run = subprocess.Popen([*PROGRAM, "run", "--json"], env=environment, stdout=subprocess.PIPE)
+        eventually(lambda: list(Path("workspace/staging").glob("*/*-0")))  # it is scoring
+        doomed.kill()
+        assert run.poll() is None
+        start(*worker, "--worker-port", own := free_port(), port=own)
+        remote = json.loads(run.communicate(timeout=150)[0])
+    assert remote["scored"] == len(articles)
+    here = cli("score", "--again")
+    for name in ("scores", "confirm_good", "confirm_bad", "audit"):
+        pd.testing.assert_frame_equal(
+            *(cli.table(name, one).drop(columns=["run_id", "sequence"]) for one in (remote, here))
+        )

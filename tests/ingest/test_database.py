@@ -1,0 +1,93 @@
+import sys
+from contextlib import suppress
+from pathlib import Path
+
+import pytest
+
+from tests.flows.conftest import eventually
+from tests.ingest import servers
+
+NOON = "2026-05-01 12:00:00+00"
+
+
+@pytest.fixture(scope="module")
+def port():
+    pytest.importorskip("psycopg", reason="needs the 'sql' extra")
+    with servers.postgres() as port:
+        yield port
+
+
+def connect(port, **options):
+    import psycopg
+
+    def attempt():
+        with suppress(psycopg.OperationalError):
+            return psycopg.connect(
+                f"postgresql://triage:{servers.PASSWORD}@127.0.0.1:{port}/postgres", **options
+            )
+
+    return eventually(attempt)
+
+
+@pytest.fixture
+def database(cli, port, monkeypatch):
+    monkeypatch.setenv("TRIAGE_DATABASE_PASSWORD", servers.PASSWORD)
+    cli.settings(
+        f"""[input.database]
+        url = "postgresql://triage@127.0.0.1:{port}/postgres"
+        query = "SELECT id, body::text AS text, at FROM posts WHERE body NOT LIKE ':x%';"
+        cursor = "at"
+        """
+    )
+    with connect(port, autocommit=True) as connection:
+        connection.execute(
+            "DROP TABLE IF EXISTS posts; CREATE TABLE posts (id int, body text, at timestamptz)"
+        )
+        connection.execute(
+            f"INSERT INTO posts SELECT n, '文章 ' || n, "
+            f"'{NOON}'::timestamptz - (n - 1) * interval '1 hour' "
+            "FROM generate_series(1, 5000) n"
+        )
+        yield connection
+
+
+@pytest.mark.xdist_group("postgres")
+def test_each_run_takes_only_new_and_edited_rows_and_misses_none(cli, database, port):
+    def scored():
+        run = cli("score")
+        return sorted(cli.table("scores", run).article_id) if run["run_id"] else None
+
+    with connect(port) as slow:
+        slow.execute("INSERT INTO posts VALUES (-1, 'commits late', '2026-05-01 11:55+00')")
+        assert len(scored()) == 5000
+        assert scored() is None
+    database.execute(
+        f"INSERT INTO posts VALUES (-2, 'same time', '{NOON}'), (-3, 'misdated', '2999-01-01')"
+    )
+    database.execute("UPDATE posts SET body = 'edited', at = '2026-05-02' WHERE id = 4000")
+    assert scored() == ["-1", "-2", "-3", "4000"]
+    assert cli.table("runs").unchanged.tolist() == [0, 1]
+    database.execute("INSERT INTO posts VALUES (-4, 'after the misdated one', now())")
+    assert scored() == ["-4"]
+    assert not [
+        p for p in Path("workspace").rglob("*.*") if servers.PASSWORD.encode() in p.read_bytes()
+    ]
+
+
+@pytest.mark.xdist_group("postgres")
+def test_mistakes_are_named_and_passwords_are_not(cli, database, monkeypatch):
+    assert '"nope" does not exist' in cli.refusal(
+        "score", "--set", "input.database.query=SELECT * FROM nope"
+    )
+    error = cli.refusal("score", "--set", "input.database.url=postgresql://a:hunter2@127.0.0.1/b")
+    monkeypatch.setenv("TRIAGE_DATABASE_PASSWORD", "hunter2")
+    error += cli.refusal("score")
+    assert "holds a password" in error
+    assert "password authentication failed" in error
+    assert "hunter2" not in error
+
+
+def test_a_missing_driver_names_its_extra(cli, monkeypatch):
+    monkeypatch.setitem(sys.modules, "psycopg", None)
+    cli.settings('[input.database]\nurl = "postgresql://a@127.0.0.1/b"\nquery = "q"\ncursor = "c"')
+    assert "pip install '.[sql]'" in cli.refusal("score")

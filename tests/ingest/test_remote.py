@@ -1,0 +1,113 @@
+import io
+import socket
+import socketserver
+import threading
+from contextlib import suppress
+
+import pandas as pd
+import pytest
+
+from tests.conftest import sample
+from tests.flows.conftest import eventually
+from tests.ingest import servers
+
+pytestmark = pytest.mark.xdist_group("s3")
+
+
+def environment(port):
+    return {
+        "AWS_ENDPOINT_URL": f"http://127.0.0.1:{port}",
+        "AWS_ACCESS_KEY_ID": "dummy",
+        "AWS_SECRET_ACCESS_KEY": servers.PASSWORD,
+        "AWS_DEFAULT_REGION": "us-east-1",
+        "AWS_EC2_METADATA_DISABLED": "true",
+        "AWS_MAX_ATTEMPTS": "1",
+    }
+
+
+@pytest.fixture(scope="module")
+def store(tmp_path_factory):
+    s3fs = pytest.importorskip("s3fs", reason="needs the 's3' extra")
+    with servers.seaweed(tmp_path_factory.mktemp("weed")) as port:
+        given = {
+            "endpoint_url": f"http://127.0.0.1:{port}",
+            "key": "dummy",
+            "secret": servers.PASSWORD,
+        }
+        system = s3fs.S3FileSystem(
+            **given, client_kwargs={"region_name": "us-east-1"}, use_listings_cache=False
+        )
+
+        def ready():
+            with suppress(OSError):
+                system.makedirs("site", exist_ok=True)
+                system.pipe("site/ready", b"x" * 5000)
+                return True
+
+        eventually(ready)
+        system.port = port
+        yield system
+
+
+def test_many_objects_in_and_everything_out(cli, store, articles, model):
+    store.pipe(
+        {f"site/in/{n:04}.jsonl": b'{"id": %d, "text": "buy today"}' % n for n in range(1010)}
+    )
+    store.pipe({"site/in/z/a.parquet": articles.to_parquet(), "site/in/_SUCCESS": b""})
+    cli.settings('[dashboard]\ntarget = "s3://site/dashboard"')
+
+    def run(*arguments):
+        result = cli.process(*arguments, "--json", env=environment(store.port))
+        assert result.status == 0, result.err
+        return result.data
+
+    assert run("score", "s3://site/in")["scored"] == 1410
+    assert (cli.table("scores").sort_values("sequence").score[1010:] == model.score(articles)).all()
+    store.pipe("site/in/0007.jsonl", b'{"id": 7, "text": "buy later"}')
+    assert run("score", "s3://site/in/*.jsonl")["scored"] == 1
+    run("review", "export", "s3://site/out/b.csv", "--size", 10)
+    batch = pd.read_csv(io.BytesIO(store.cat("site/out/b.csv")))
+    store.pipe("site/out/b.csv", batch.assign(verdict="bad").to_csv().encode())
+    assert run("review", "import", "s3://site/out/b.csv")["imported"] == 10
+    run("decisions", "s3://site/out/d.parquet")
+    assert len(pd.read_parquet(io.BytesIO(store.cat("site/out/d.parquet")))) == 1410
+    assert pd.read_parquet(
+        io.BytesIO(store.cat("site/dashboard/runs.parquet"))
+    ).scored.tolist() == [1410, 1]
+
+
+@pytest.mark.parametrize("cuts", [1, 1000])
+def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, cuts):
+    store.pipe("site/big.csv", sample(3000, 3).to_csv().encode())
+    left = [cuts]
+
+    class Cutter(socketserver.BaseRequestHandler):
+        def handle(self):
+            with socket.create_connection(("127.0.0.1", store.port)) as upstream, suppress(OSError):
+                threading.Thread(target=self.forward, args=[upstream], daemon=True).start()
+                sent = 0
+                while data := upstream.recv(8192):
+                    if (sent := sent + len(data)) > 100_000 and left[0]:
+                        left[0] -= 1
+                        return self.request.shutdown(socket.SHUT_RDWR)
+                    self.request.sendall(data)
+            return None
+
+        def forward(self, upstream):
+            with suppress(OSError):
+                while data := self.request.recv(8192):
+                    upstream.sendall(data)
+                upstream.shutdown(socket.SHUT_RDWR)
+
+    with socketserver.ThreadingTCPServer(("127.0.0.1", 0), Cutter) as proxy:
+        proxy.daemon_threads = True
+        threading.Thread(target=proxy.serve_forever, daemon=True).start()
+        result = cli.process("score", "s3://site/big.csv", env=environment(proxy.server_address[1]))
+        proxy.shutdown()
+    assert left[0] < cuts
+    assert (result.status, len(cli.table("scores"))) == ((0, 3000) if cuts == 1 else (2, 0)), (
+        result.err
+    )
+    assert "Traceback" not in result.err
+    cli.process("score", "s3://site/big.csv", env=environment(store.port))
+    assert len(cli.table("scores")) == 3000

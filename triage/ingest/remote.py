@@ -1,0 +1,141 @@
+"""Object storage and other URLs, through fsspec. Credentials come from the environment."""
+
+import glob
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import datetime
+from typing import Any, BinaryIO
+from urllib.parse import urlsplit
+
+from triage.errors import InputError, TransientError, missing_extra
+
+BLOCK_BYTES = 8 << 20
+VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime", "created", "Last-Modified")
+
+
+def is_url(place: str) -> bool:
+    return "://" in place
+
+
+def shown(url: str) -> str:
+    """Without the query of a signed link, which is a credential."""
+    return url.partition("?")[0] if url.startswith("http") else url
+
+
+def _located(url: str) -> tuple[Any, str]:
+    import fsspec
+
+    parts = urlsplit(url)
+    if parts.password:
+        raise InputError(f"A {parts.scheme}:// URL holds a password. Put it in the environment.")
+    try:
+        system, path = fsspec.url_to_fs(url)
+    except ImportError as error:
+        if parts.scheme in ("s3", "s3a"):
+            raise missing_extra("Object storage", "s3") from None
+        raise InputError(f"{parts.scheme}:// needs a further package: {error}") from None
+    except ValueError:
+        raise InputError(f"{shown(url)} is no kind of URL that fsspec knows.") from None
+    system.invalidate_cache()
+    return system, path
+
+
+def _cause(error: Exception, url: str) -> str:
+    # Each store's client has errors of its own, and some repeat the URL.
+    words = (shown(word.strip("'\"")) if "://" in word else word for word in str(error).split())
+    return f"{type(error).__name__}: {' '.join(words)}".replace(url, shown(url)).rstrip(".: ")
+
+
+@contextmanager
+def _reaching(url: str) -> Iterator[tuple[Any, str]]:
+    located = _located(url)
+    try:
+        yield located
+    except Exception as error:
+        ours = isinstance(error, FileNotFoundError | PermissionError) or "Credential" in repr(
+            type(error)
+        )
+        kind = InputError if ours else TransientError
+        raise kind(f"Cannot reach {shown(url)} ({_cause(error, url)}).") from None
+
+
+def stamp(details: dict[str, Any]) -> str:
+    version = next((details[key] for key in VERSION_KEYS if details.get(key)), "")
+    return f"{details['size']}-{version}"
+
+
+def modified(details: dict[str, Any]) -> float:
+    time = details.get("LastModified") or details.get("mtime") or 0
+    return (
+        time.timestamp() if isinstance(time, datetime) else time if isinstance(time, float) else 0
+    )
+
+
+def listing(url: str) -> tuple[str | None, dict[str, dict[str, Any]]]:
+    """The folder that `url` names, or None for one file, and each file's details by URL."""
+    with _reaching(url) as (system, path):
+        if glob.has_magic(shown(url)):
+            found, top = (
+                system.glob(path, detail=True),
+                path[: min(map((path + "*?[").find, "*?["))],
+            )
+        elif system.isfile(path):
+            return None, {url: system.info(path)}
+        else:
+            found, top = system.find(path, detail=True), path.rstrip("/") + "/"
+        files = {
+            system.unstrip_protocol(name): one
+            for name, one in found.items()
+            if one["type"] == "file"
+        }
+        return system.unstrip_protocol(top[: top.rfind("/") + 1]), dict(sorted(files.items()))
+
+
+class _Download(io.RawIOBase):
+    """Reports any failure as an OSError, as a local file would."""
+
+    def __init__(self, url: str, expected_stamp: str) -> None:
+        self._url, (system, path) = url, _located(url)
+        self._file = self._guarded(lambda: system.open(path, "rb", block_size=BLOCK_BYTES))
+        details = getattr(self._file, "details", {})
+        if "ETag" in details and stamp(details) != expected_stamp:
+            raise OSError(0, "it was replaced while it was read")
+
+    def _guarded(self, call: Any) -> Any:
+        try:
+            return call()
+        except Exception as error:
+            raise ConnectionError(0, _cause(error, self._url)) from None
+
+    def read(self, size: int = -1) -> bytes:
+        return self._guarded(lambda: self._file.read(size))
+
+    def seek(self, offset: int, whence: int = 0) -> int:
+        return self._file.seek(offset, whence)
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def close(self) -> None:
+        if hasattr(self, "_file"):
+            self._file.close()
+        super().close()
+
+
+def download(url: str, expected_stamp: str) -> BinaryIO:
+    return _Download(url, expected_stamp)  # type: ignore[return-value]
+
+
+def exists(url: str) -> bool:
+    with _reaching(url) as (system, path):
+        return system.isfile(path)
+
+
+def upload(local: str, url: str) -> None:
+    """An object store shows an object whole or not at all."""
+    with _reaching(url) as (system, path):
+        system.put_file(local, path)
