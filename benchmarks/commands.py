@@ -52,6 +52,8 @@ def measure(articles: Path) -> None:
     show("review", "override", batch.article_id[1], "ordinary")
     pq.write_table(pq.ParquetFile(articles).read_row_group(0)[:100], "few.parquet")
     show("score", "few.parquet", "--again")
+    show("report")
+    show("erase", batch.article_id[2])
 
 
 if __name__ == "__main__":

@@ -4,7 +4,7 @@
     python benchmarks/speed.py train LABELLED.parquet [--peer NAME=COMMAND]...
 
 The files have `id` and `text`, and LABELLED a `label` of good, ordinary or bad. A peer is any
-shell command that does the same job. `--forms` also times a run that queues nine articles in ten,
+shell command that does the same job. `--forms` also times, once each, a run that queues nine articles in ten,
 and the same articles as CSV, as JSON Lines, as one row group and as 5,000 files.
 """
 
@@ -53,19 +53,17 @@ def time_scoring(args: argparse.Namespace, folder: Path) -> float:
     triage("train", args.labelled, workspace)
     triage("score", args.labelled, workspace)  # compiles what training did not
 
-    def score(title: str, articles: Path, routing: list[str]) -> float:
+    def score(title: str, articles: Path, routing: list[str], runs: int = 1) -> float:
         command = (*TRIAGE, "score", articles, "--again", "--json", workspace, *routing)
-        timing = timed(*command, runs=args.runs)
+        timing = timed(*command, runs=runs)
         run = json.loads(timing.output)
         queued = run["confirm_good"] + run["confirm_bad"]
         print(f"{title:22}{timing}  {run['scored']:,} scored, {queued:,} queued", flush=True)
         shutil.rmtree(folder / "workspace/runs")
         return timing.seconds
 
-    seconds = score("triage", args.articles, FEW)
-    print(
-        f"{'decoding alone':22}{timed(sys.executable, '-c', DECODE, args.articles, runs=args.runs)}"
-    )
+    seconds = score("triage", args.articles, FEW, args.runs)
+    print(f"{'decoding alone':22}{timed(sys.executable, '-c', DECODE, args.articles)}")
     if args.forms:
         score("nine in ten queued", args.articles, MOST)
         for form in ("csv", "jsonl", "one row group", "5,000 files"):
@@ -91,9 +89,10 @@ if __name__ == "__main__":
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--forms", action="store_true")
     parser.add_argument("--runs", type=int, default=3, help="of each command; the median counts")
+    parser.add_argument("--peer-runs", type=int, help="if fewer will do for the peers")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         ours = (time_scoring if args.job == "score" else time_training)(args, Path(scratch))
     for name, command in (peer.split("=", 1) for peer in args.peer):
-        theirs = timed("sh", "-c", command, runs=args.runs)
+        theirs = timed("sh", "-c", command, runs=args.peer_runs or args.runs)
         print(f"{name:22}{theirs}  {theirs.seconds / ours:.2f} times ours", flush=True)

@@ -1,14 +1,13 @@
 """The pipeline's tasks. A task adds a name and a retry rule to a step, and nothing else."""
 
-import inspect
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
 from prefect.task_runners import TaskRunner
-from prefect.utilities.annotations import opaque
 from triage.flows import workers
 
 from triage.errors import InputError
@@ -24,7 +23,12 @@ def is_transient(task: Any, run: Any, state: Any) -> bool:
     return not isinstance(state.result(raise_on_failure=False), InputError)
 
 
-def _task(name: str, step: Callable[..., Any], retries: int) -> Any:
+def _perform(work: Callable[[], Any]) -> Any:
+    # A step's arguments travel inside `work`, where neither Prefect nor Dask takes them apart.
+    return work()
+
+
+def _task(name: str, retries: int) -> Any:
     return task(
         name=name,
         retries=retries,
@@ -32,26 +36,19 @@ def _task(name: str, step: Callable[..., Any], retries: int) -> Any:
         retry_condition_fn=is_transient,
         cache_policy=NO_CACHE,
         persist_result=False,
-    )(step)
+    )(_perform)
 
 
 def _once(name: str, step: Callable[..., Any], retries: int = 0) -> Callable[..., Any]:
-    # `opaque` keeps Prefect from walking and copying the arguments in search of futures.
-    as_task = _task(name, step, retries)
-    return lambda *arguments: as_task(*map(opaque, arguments))
+    return lambda *arguments: _task(name, retries)(partial(step, *arguments))
 
 
 def _for_each_shard(
     name: str, step: Callable[[Any, Any], Any], runner: TaskRunner[Any], slots: int
 ) -> Callable[..., Iterator[Any]]:
-    as_task = _task(name, step, RETRIES)
-    names = list(inspect.signature(step).parameters)
-
     def mapped(shards: Iterable[Any], run: Any) -> Iterator[Any]:
-        def submit(one: Any) -> Any:
-            return runner.submit(as_task, dict(zip(names, (opaque(one), opaque(run)), strict=True)))
-
-        return in_order(submit, shards, ahead=2 * slots)
+        as_task, works = _task(name, RETRIES), (partial(step, one, run) for one in shards)
+        return in_order(lambda work: runner.submit(as_task, {"work": work}), works, 2 * slots)
 
     return mapped
 

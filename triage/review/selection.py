@@ -110,7 +110,9 @@ class _Head:
 
 def _evading(state: State, request: Request) -> list[Row]:
     """The edits of suppressed articles, which go first whatever they score."""
-    if request.queue not in (None, CONFIRM_BAD):
+    if request.queue not in (None, CONFIRM_BAD) or not state.rows(
+        f"FROM {state.tainted()} LIMIT 1"
+    ):
         return []
     state.narrow(f"FROM {state.tainted()}")
     found = state.rows(

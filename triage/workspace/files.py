@@ -68,6 +68,7 @@ def write_table(table: pa.Table, path: Path) -> None:
         store_schema=False,
         # An export reads only the first few texts of each of a queue's files.
         data_page_size=1 << 16,
+        row_group_size=4096 if "priority" in names else None,
         write_batch_size=32 if "text" in names else None,
         use_dictionary=[name for name in names if name not in _DISTINCT],
         column_encoding={n: "DELTA_BINARY_PACKED" for n in ("row", "sequence") if n in names}
