@@ -4,8 +4,8 @@
     python benchmarks/speed.py train LABELLED.parquet [--peer NAME=COMMAND]...
 
 The files have `id` and `text`, and LABELLED a `label` of good, ordinary or bad. A peer is any
-shell command that does the same job. `--forms` also times, once each, a run that queues nine articles in ten,
-and the same articles as CSV, as JSON Lines, as one row group and as 5,000 files.
+shell command that does the same job. `--forms` also times, once each, a run that queues nine
+articles in ten, and the same articles as CSV, JSON Lines, one row group and 5,000 files.
 """
 
 import argparse

@@ -293,7 +293,9 @@ class Settings(Section):
 S = TypeVar("S", bound=Section)
 
 
-def parse(kind: type[S], values: Mapping[str, Any], file: Path | None = None) -> S:
+def parse(
+    kind: type[S], values: Mapping[str, Any], file: Path | None = None, *, overridden: bool = False
+) -> S:
     """Check `values`. Relative paths start at `file`, or else at the current folder."""
     try:
         return kind.model_validate(dict(values), context=file and file.absolute().parent)
@@ -307,7 +309,9 @@ def parse(kind: type[S], values: Mapping[str, Any], file: Path | None = None) ->
             elif problem["type"] != "value_error" and "database" not in name:
                 message += f", not {problem['input']!r}."
             problems.append(f"{name}: {message}" if name else message)
-        raise InputError(f"In {file or 'the settings'}, " + " ".join(problems)) from None
+        raise InputError(
+            f"In {file or 'the settings'}{' or --set' * overridden}, " + " ".join(problems)
+        ) from None
 
 
 def _override(values: dict[str, Any], assignment: str) -> None:
@@ -354,4 +358,4 @@ def load(file: str | Path | None = None, overrides: Sequence[str] = ()) -> Setti
         raise InputError(f"Cannot read the settings file {path}: {error.strerror}.") from None
     except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
         raise InputError(f"{path} is not valid TOML in UTF-8: {error}.") from None
-    return parse(Settings, overridden(values, overrides), path)
+    return parse(Settings, overridden(values, overrides), path, overridden=bool(overrides))

@@ -97,7 +97,7 @@ def test_effects_bend_and_missing_and_unseen_values_are_values(with_metadata):
             [1.5, 1200, 1200.5, 1234.5, 1234.5, 1234567, -3],
         ),
         (["1.200", "0,125"], ",", [1200, 0.125]),
-        (["1.200", "1,200"], ".", [1.2, 1200]),
+        (["1.200", "1,200", "１２．５"], ".", [1.2, 1200, 12.5]),
     ],
 )
 def test_numbers_are_read_as_meant(cells, decimal, expected):

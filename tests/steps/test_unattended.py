@@ -56,6 +56,9 @@ def test_a_day_in_and_out(desk):
     assert tomorrow["trained"]["from_verdicts"] == 15
     desk.wait(15)
     desk.run()
+    sent = pd.concat(map(pd.read_parquet, sorted(Path("outbox").glob("decisions-*"))))
+    replayed, now = dict(zip(sent.article_id, sent.decision, strict=True)), desk.decisions()
+    assert now == dict.fromkeys(now, "normal") | replayed
     queue = pd.read_parquet(Path(desk.first["path"], "queues/confirm_bad"))
     assert (len(queue), queue.text.count()) == (desk.first["confirm_bad"], 0)
 
@@ -72,7 +75,9 @@ def test_a_new_model_goes_live_only_if_it_is_no_worse(desk, labelled, spoil):
         "all new and swapped": more.replace(swap),
         "noise added": pd.concat([labelled, more.assign(label=rng.permutation(more.label))]),
     }[spoil].to_parquet("labels/first.parquet")
-    card = desk.run()["trained"]
+    run = desk.run()
+    card = run["trained"]
+    assert bool(run["alerts"]) == (spoil != "none")
     assert (models.live_id(desk.site.workspace) == card["model_id"]) == (spoil == "none"), card[
         "comparison"
     ]
@@ -85,6 +90,7 @@ def test_a_failed_training_does_not_stop_the_scoring(desk, bare):
     sample(50, 9).to_parquet("in/second.parquet")
     run = desk.run()
     assert (run["scored"], run["problems"][0]["measure"]) == (50, "training_failed")
+    assert "training_failed" in Path("workspace/dashboard/metrics.prom").read_text()
     assert "dubious" in bare("report")["alerts"][-1]["message"]
 
 

@@ -151,7 +151,7 @@ def command(
             if as_json:
                 from triage.workspace.files import to_json
 
-                sys.stdout.write(to_json(outcome.data))
+                sys.stdout.write(to_json(outcome.data, ascii_only=True))
             elif outcome.text:
                 print(printable(outcome.text))
             raise typer.Exit(outcome.status)

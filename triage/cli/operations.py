@@ -84,12 +84,14 @@ def erase(options: Options, ids: Annotated[list[str], Argument(metavar="ID...")]
     data = retention.erase(options.site(), ids)
     lines = [f"Erased {', '.join(data['erased'])}. Later runs and trainings will reject them."]
     if data["in_no_run"]:
-        lines.append(f"No run had {', '.join(data['in_no_run'])}. Check the spelling.")
+        lines.append(f"No run had {', '.join(data['in_no_run'])}. Is that as you expect?")
     for one in data["exports"]:
         holder = f", given to {one['assigned']}" if one["assigned"] else ""
         lines.append(
             f"Also delete it from the export {one['file']} (batch {one['batch_id']}{holder})."
         )
+    if data["exports"]:
+        lines.append("Files that reviewers sent back, such as those in the inbox, hold it too.")
     if data["models"]:
         lines.append(
             f"Trained on it, and to be trained again if that matters: {', '.join(data['models'])}."

@@ -1,6 +1,6 @@
 """The headline figures, for the textfile collector of Prometheus's node exporter."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import pyarrow as pa
@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, Gauge, generate_latest
 from triage.tables import ROUTES
 
 
-def text(dashboard: Mapping[str, pa.Table]) -> bytes:
+def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Mapping[str, str]]) -> bytes:
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, label: str, values: Mapping[str, Any]) -> None:
@@ -34,6 +34,8 @@ def text(dashboard: Mapping[str, pa.Table]) -> bytes:
         drift = dashboard["drift"].filter(pc.equal(dashboard["drift"]["run_id"], run["run_id"]))
         alerts = {row["measure"]: row["alert"] for row in drift.to_pylist()}
         gauge("alert", "1 if the measure is past its limit.", "measure", alerts)
+    problems = {one["measure"]: 1 for one in troubles}
+    gauge("problem", "Present while something else is wrong.", "measure", problems)
     queues = dashboard["queues"].to_pylist()
     for name, column, factor, meaning in (
         ("backlog_articles", "backlog", 1, "Distinct articles that wait for review."),

@@ -15,7 +15,12 @@ VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime", "created"
 
 
 def is_url(place: str) -> bool:
-    return "://" in place
+    return "://" in plain(place)
+
+
+def plain(place: str) -> str:
+    """A file:// URL is a path, so that a file has one name."""
+    return place.removeprefix("file://")
 
 
 def shown(url: str) -> str:

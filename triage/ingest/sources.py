@@ -159,7 +159,7 @@ def find(
 ) -> list[Source]:
     """Each file once, in the order named. `missing_ok` allows an empty folder or glob."""
     found: dict[str, Source] = {}
-    for place in places:
+    for place in map(remote.plain, places):
         here = list(_expand_url(place) if remote.is_url(place) else _expand(place, workspace))
         if not here and not missing_ok:
             raise InputError(

@@ -1,6 +1,7 @@
 """Numbers and times, as people write them."""
 
 import re
+import unicodedata
 from datetime import UTC, datetime, timedelta
 
 import numpy as np
@@ -12,7 +13,7 @@ from triage.errors import quoted
 from triage.progress import warn_once
 
 NO_VALUE = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "?"})
-_GAPS = re.compile(r"(?<=\d)[ \u00a0\u202f\u2009'’](?=\d{3}(?!\d))")
+_GAPS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
 _BY_DECIMAL_MARK = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?([eE][+-]?\d+)?")
@@ -23,7 +24,7 @@ _BY_DECIMAL_MARK = {
 def _number(cell: str, decimal: str | None, commas_nearby: bool) -> float:
     if cell.strip().casefold() in NO_VALUE:
         return np.nan
-    text = _GAPS.sub("", cell.strip()).replace("−", "-")
+    text = _GAPS.sub("", unicodedata.normalize("NFKC", cell).strip()).replace("−", "-")
     if not decimal and _EITHER.fullmatch(text) and ("," in text or commas_nearby):
         raise ValueError("may hold thousands or a fraction; set input.decimal")
     for mark in decimal or ".,":

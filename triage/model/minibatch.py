@@ -14,8 +14,8 @@ LEAST_GAIN = 0.002  # the share of the validation loss that an epoch must save
 NO_LOSS = 0.0001
 # The rate falls with the rows seen, so a large set needs fewer epochs than a small one.
 DECAY_ROWS = 60_000
-ADAM_RATE, ADAM_BATCH = 0.08, 32
-SGD_RATE, SGD_BATCH = 2.5, 2
+ADAM_RATE, ADAM_BATCH = 0.14, 32
+SGD_RATE, SGD_BATCH = 4.0, 2
 
 
 @dataclass(frozen=True)
@@ -32,11 +32,15 @@ class MiniBatchSolver:
             rate = min(rate, problem.c / size)  # or the penalty alone could overshoot zero
         decay = size / min(total, DECAY_ROWS)
         touched, loss = np.empty(len(state) + 1, np.uint32), 0.0
+        began = steps
         for rows in examples.chunks(rng):
             repeats = problem.repeats[rows.numbers].astype(np.int64)
             order = rng.permutation(np.repeat(np.arange(len(repeats)), repeats))
             batches = -(-len(order) // size)
             rates = rate / (1 + decay * (steps + np.arange(batches))) ** (1.5 if adam else 1)
+            # The rate also falls to nothing within each epoch. Or the last few batches would shift
+            # every score, and the calibration of one fit would not hold for the next.
+            rates *= np.maximum(1 - (steps - began + np.arange(batches)) * size / total, 0)
             form = (examples.plain, problem.scaling.softness)
             first = steps + 1 if adam else 0
             loss += kernels.descend(

@@ -35,7 +35,10 @@ def _funnel(runs: Rows, reviews: Rows) -> list[tuple[str, float]]:
         ("New rows", total("scored", "rejected")),
         ("Scored", total("scored")),
         ("Queued", total(*QUEUES)),
-        ("Handed out", sum(row["reviews"] for row in reviews if row["measure"] == "answered")),
+        (
+            "Handed out or audited",
+            sum(row["reviews"] for row in reviews if row["measure"] == "answered"),
+        ),
         ("Verdicts", hits("answered")),
         ("Confirmed good", hits(CONFIRM_GOOD)),
         ("Confirmed bad", hits(CONFIRM_BAD)),

@@ -93,6 +93,10 @@ class State:
     def rows(self, query: str, *parameters: Any) -> list[dict[str, Any]]:
         return self.ask(query, *parameters).to_pylist()
 
+    def copy(self, query: str, path: Path, form: str = "parquet") -> Path:
+        self.db.execute(f"COPY ({query}) TO {literal(path)} (FORMAT {form})")
+        return path
+
     def narrow(self, ids: str, *parameters: Any) -> None:
         """Make `chosen` the state of the articles whose ids the query `ids` selects."""
         self.db.execute(

@@ -75,13 +75,31 @@ def build(site: Site, *, exact: bool = False) -> dict[str, pa.Table]:
             with files.replacing(workspace / "dashboard" / f"{name}.parquet", scratch) as draft:
                 files.write_table(table, draft)
         with files.replacing(workspace / "dashboard/metrics.prom", scratch) as draft:
-            draft.write_bytes(prometheus.text(built))
+            draft.write_bytes(prometheus.text(built, troubles(site, built)))
         if target := site.settings.dashboard.target:
             targets.make_folder(target)
             for name in (*(f"{name}.parquet" for name in built), "metrics.prom"):
                 (scratch / name).write_bytes((workspace / "dashboard" / name).read_bytes())
                 targets.deliver(targets.within(target, name), scratch / name)
     return built
+
+
+def troubles(site: Site, built: dict[str, pa.Table]) -> Rows:
+    """What is wrong besides the measures: the last run's problems, and a model that was worse."""
+    found = site.workspace.recall("last-run").get("problems", [])
+    for model in built["models"][-1:].to_pylist():
+        if (
+            model["kept_aside"]
+            and not model["live"]
+            and not any(built["models"]["pinned"].to_pylist())
+        ):
+            found.append(kept_aside(model))
+    return found
+
+
+def kept_aside(card: dict[str, Any]) -> dict[str, str]:
+    message = f"Model {card['model_id']} is kept aside: {card['kept_aside']}."
+    return {"measure": "model_kept_aside", "message": message}
 
 
 def current_alerts(built: dict[str, pa.Table]) -> Rows:

@@ -41,10 +41,11 @@ def _midnight(site: Site) -> datetime:
 
 def _situation(site: Site) -> list[Any]:
     """While this stays the same, the outbox has nothing to gain."""
-    last_run, review = runs.ids(site.workspace)[-1:], site.settings.review
+    kept, review = runs.ids(site.workspace), site.settings.review
     return [
         str(_midnight(site).date()),
-        *last_run,
+        *kept[:1],
+        *kept[-1:],
         *reviews.version(site.workspace),
         review.model_dump_json(),
     ]
@@ -76,9 +77,9 @@ def fill_outbox(site: Site) -> dict[str, Any] | None:
     if (room := _room(site)) > 0:
         name = f"batch-{reviews.upcoming(workspace, reviews.BATCHES):05}.{review.format}"
         batch = export.export(site, targets.within(review.outbox, name), size=room, skip_empty=True)
-    # With no earlier file, all that is not normal has changed.
-    since = workspace.recall("outbox").get("decided_at", datetime.fromtimestamp(0, ZoneInfo("UTC")))
-    place, situation = targets.within(review.outbox, f"decisions-{stamp}.parquet"), _situation(site)
-    changes = decisions.write(site, place, since, skip_empty=True)
-    workspace.remember("outbox", {"situation": situation, "decided_at": changes["as_of"]})
+    situation = _situation(site)
+    changes = decisions.send_changes(
+        site, targets.within(review.outbox, f"decisions-{stamp}.parquet")
+    )
+    workspace.remember("outbox", {"situation": situation})
     return {"batch": batch if batch and batch["rows"] else None, "decisions": changes}

@@ -78,6 +78,10 @@ def _run(site: Site, stages: Stages, problems: list[dict[str, str]]) -> Summary:
     alerts = dashboard.refresh(site, exact=True) if changed else []
     # A run's own alerts were raised when it was made.
     alerts = [alert for alert in alerts if summary["run_id"] or alert["measure"] in LASTING]
+    if trained and (trained.get("comparison") or {}).get("worse"):
+        alerts.append(dashboard.kept_aside(trained))
+    if summary["run_id"]:
+        log.info("Run %(run_id)s scored %(scored)d of %(rows)d rows.", summary)
     own = {"imported": imported, "trained": trained, "outbox": outbox}
     return summary | own | {"alerts": alerts, "problems": problems}
 
@@ -94,6 +98,7 @@ def run(site: Site, stages: Stages = DIRECT) -> Summary:
         finally:
             if problems or site.workspace.recall("last-run").get("problems"):
                 site.workspace.remember("last-run", {"problems": problems[:20]})
+                dashboard.refresh(site)
 
 
 def train_only(site: Site, stages: Stages = DIRECT) -> Summary:

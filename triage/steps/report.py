@@ -12,7 +12,7 @@ def write(site: Site, place: str) -> dict[str, Any]:
     workspace = site.workspace
     targets.check(place)
     built = dashboard.build(site, exact=True)
-    wrong = dashboard.current_alerts(built) + workspace.recall("last-run").get("problems", [])
+    wrong = dashboard.current_alerts(built) + dashboard.troubles(site, built)
     live = models.live_id(workspace)
     card = models.card(workspace, live) if live else None
     page = report.page(

@@ -22,8 +22,9 @@ def _labelled(site: Site) -> Sequence[Source]:
     if not found or not (known := models.ids(workspace)):
         return found
     card = models.card(workspace, known[-1])
-    records = {record["path"]: record for record in card["files"]}
-    same = len(records) == len(found) and all(one.matches(records.get(one.path)) for one in found)
+    records = card["files"]
+    # In order and by content, so that moving the files is no change.
+    same = len(records) == len(found) and all(map(Source.matches, found, records))
     if not same or card["settings"] != train.settings_digest(site.settings):
         return found
     verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1 > card["last_verdicts"]
@@ -47,4 +48,6 @@ def retrain(site: Site, stages: train.Stages = train.DIRECT) -> dict[str, Any] |
     card = train.train(site, found, stages, only_if_no_worse=True)
     if card["kept_aside"]:
         log.warning("Model %s is kept aside: %s.", card["model_id"], card["kept_aside"])
+    else:
+        log.info("Model %s is live.", card["model_id"])
     return card

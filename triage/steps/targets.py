@@ -10,8 +10,12 @@ from triage.ingest import remote
 from triage.workspace import files
 
 
+def _path(place: str) -> Path:
+    return Path(remote.plain(place))
+
+
 def name(place: str) -> str:
-    return Path(place).name
+    return _path(place).name
 
 
 def beside(place: str, other: str) -> str:
@@ -21,16 +25,16 @@ def beside(place: str, other: str) -> str:
 def exists(place: str) -> bool:
     if remote.is_url(place):
         return remote.exists(place)
-    return Path(place).exists() and Path(place).stat().st_size > 0
+    return _path(place).exists() and _path(place).stat().st_size > 0
 
 
 def check(place: str) -> None:
     if remote.is_url(place):
         return
-    if Path(place).is_dir():
+    if _path(place).is_dir():
         raise InputError(f"{place} is a folder. Name a file.")
-    if not Path(place).parent.is_dir():
-        raise InputError(f"Cannot write {place}: there is no folder {Path(place).parent}.")
+    if not _path(place).parent.is_dir():
+        raise InputError(f"Cannot write {place}: there is no folder {_path(place).parent}.")
 
 
 @contextmanager
@@ -39,7 +43,7 @@ def delivering(places: Mapping[str, Path]) -> Iterator[None]:
     with ExitStack() as stack:
         for place, built in places.items():
             if not remote.is_url(place):
-                shutil.move(built, stack.enter_context(files.replacing(Path(place))))
+                shutil.move(built, stack.enter_context(files.replacing(_path(place))))
         yield
     for url in filter(remote.is_url, places):
         remote.upload(str(places[url]), url)
@@ -56,4 +60,4 @@ def within(folder: str, file: str) -> str:
 
 def make_folder(folder: str) -> None:
     if not remote.is_url(folder):
-        Path(folder).mkdir(parents=True, exist_ok=True)
+        _path(folder).mkdir(parents=True, exist_ok=True)

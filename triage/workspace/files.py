@@ -82,11 +82,13 @@ def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:
         return file.read(columns, use_threads=False)
 
 
-def to_json(value: Any) -> str:
+def to_json(value: Any, *, ascii_only: bool = False) -> str:
     def plain(other: Any) -> Any:
         return other.isoformat() if isinstance(other, datetime) else str(other)
 
-    return json.dumps(value, indent=1, ensure_ascii=False, allow_nan=False, default=plain) + "\n"
+    return (
+        json.dumps(value, indent=1, ensure_ascii=ascii_only, allow_nan=False, default=plain) + "\n"
+    )
 
 
 def write_json(value: Any, path: Path) -> None:
