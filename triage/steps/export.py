@@ -2,10 +2,9 @@
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import cycle, groupby
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -71,7 +70,7 @@ def _check_replaceable(site: Site, place: str) -> None:
 
 
 def _deliver(
-    site: Site, batch: pa.Table, place: str, force: bool, record: Callable[[], Path | None]
+    site: Site, batch: pa.Table, place: str, force: bool, *, is_new: bool
 ) -> dict[str, Any]:
     """The batch is recorded once its files are written in full, and before anyone can see them."""
     with site.workspace.scratch() as scratch:
@@ -80,13 +79,16 @@ def _deliver(
         places = {targets.beside(place, path.name): path for path in built}
         for one in () if force else places:
             _check_replaceable(site, one)
-        recorded = None
+        recorded = reviews.path(
+            site.workspace, reviews.BATCHES, reviews.upcoming(site.workspace, reviews.BATCHES)
+        )
         try:
             with targets.delivering(places):
-                recorded = record()
+                if is_new:
+                    reviews.add(site.workspace, reviews.BATCHES, batch)
         except BaseException:
-            if recorded:
-                recorded.unlink()
+            if is_new:
+                recorded.unlink(missing_ok=True)
             raise
     counts = Counter(batch["queue"].to_pylist())
     return {
@@ -133,10 +135,7 @@ def export(
             workspace, [row | {"export_file": place} for row in _assigned(rows, names, doubles)]
         )
 
-        def record() -> Path | None:
-            return reviews.add(workspace, reviews.BATCHES, batch) if rows else None
-
-        result = _deliver(site, batch, place, force, record)
+        result = _deliver(site, batch, place, force, is_new=bool(rows))
         with suppress(OSError):  # a cache, which scoring can rebuild
             watch.save(current, batch)
     return result
@@ -150,4 +149,4 @@ def again(site: Site, place: str, batch_id: int, *, force: bool = False) -> dict
     if not path.exists():
         last = reviews.upcoming(site.workspace, reviews.BATCHES) - 1
         raise InputError(f"There is no batch {batch_id}. {site.workspace.root} has {last}.")
-    return _deliver(site, files.read_table(path), place, force, lambda: None)
+    return _deliver(site, files.read_table(path), place, force, is_new=False)

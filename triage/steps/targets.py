@@ -1,5 +1,6 @@
 """Files written for others to pick up. Each appears whole or not at all."""
 
+import os
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -39,14 +40,24 @@ def check(place: str) -> None:
 
 @contextmanager
 def delivering(places: Mapping[str, Path]) -> Iterator[None]:
-    """Move finished files next to their places, run the block, then put them in place."""
-    with ExitStack() as stack:
-        for place, built in places.items():
-            if not remote.is_url(place):
-                shutil.move(built, stack.enter_context(files.replacing(_path(place))))
-        yield
-    for url in filter(remote.is_url, places):
-        remote.upload(str(places[url]), url)
+    """Move finished files next to their places, run the block, then put them in place.
+    If any of that fails, none of them is left."""
+    drafts = {}
+    try:
+        with ExitStack() as stack:
+            for place in (place for place in places if not remote.is_url(place)):
+                shutil.move(
+                    places[place], draft := stack.enter_context(files.replacing(_path(place)))
+                )
+                drafts[_path(place)] = draft.stat()
+            yield
+        for url in filter(remote.is_url, places):
+            remote.upload(str(places[url]), url)
+    except BaseException:
+        for path, ours in drafts.items():
+            if path.exists() and os.path.samestat(path.stat(), ours):
+                path.unlink()
+        raise
 
 
 def deliver(place: str, built: Path) -> None:
