@@ -37,13 +37,17 @@ def _waiting(state: State, queue: str, category: str | None) -> Iterator[Row]:
     table, size, after = _table(state, f"queues/{queue}"), FIRST_PAGE, (math.inf, 0)
     while table:
         # Ties go to the row that came first, so that a second export goes on where this one ends.
+        rest = f"""FROM {table} WHERE priority <= $1 AND (priority < $1 OR sequence > $2)
+            AND ($3::TEXT IS NULL OR category = $3)"""
+        # Knowing the page's lowest priority, DuckDB reads the ids of few row groups.
+        lowest = (
+            f"SELECT min(priority) AS p FROM (SELECT priority {rest} ORDER BY 1 DESC LIMIT {size})"
+        )
         state.db.execute(
             f"""CREATE OR REPLACE TABLE page AS
-            SELECT article_id, sequence, priority, path, file_row_number FROM {table}
-            WHERE priority <= $1 AND (priority < $1 OR sequence > $2)
-                AND ($3::TEXT IS NULL OR category = $3)
+            SELECT article_id, sequence, priority, path, file_row_number {rest} AND priority >= $4
             ORDER BY priority DESC, sequence LIMIT {size}""",
-            [*after, category],
+            [*after, category, state.rows(lowest, *after, category)[0]["p"]],
         )
         ends = state.rows(
             """SELECT priority, sequence, count(*) OVER () AS n FROM page

@@ -55,6 +55,7 @@ def without_unchanged(
     parts = (t.select(columns).filter(stays) for one in shards for t, stays in dropped.staying(one))
     batches = (batch for part in parts for batch in part.to_batches())
     arrivals = pa.schema(tables.SCORES.field(name) for name in columns)
+    pa.default_memory_pool().release_unused()  # DuckDB cannot use what scoring has freed
     with state.opened(site.workspace, run.settings.review) as current:
         unchanged = current.unchanged(pa.RecordBatchReader.from_batches(arrivals, batches))
     np.save(run.scratch / "unchanged.npy", unchanged)
