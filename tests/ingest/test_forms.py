@@ -183,3 +183,12 @@ def test_real_exports():
     for path in shared("exports/csv-spectrum/csvs").iterdir():
         expected = json.loads((path.parents[1] / "json" / f"{path.stem}.json").read_bytes())
         assert read(path, list(expected[0])) == [tuple(row.values()) for row in expected], path.name
+
+
+def test_a_workbooks_error_cell_reads_as_it_would_in_csv(folder):
+    with xlsxwriter.Workbook(folder / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        sheet.write_column(0, 0, ["id", "a", "b"])
+        sheet.write_column(0, 1, ["views", 3])
+        sheet.write_formula(2, 1, "=1/0", None, "#DIV/0!")
+    assert read(folder / "t.xlsx", ("id", "views")) == [("a", "3"), ("b", "#DIV/0!")]

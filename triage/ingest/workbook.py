@@ -19,6 +19,7 @@ from triage.settings import Files
 ROWS_AT_ONCE = 2048
 # A cell with content, as opposed to one that is only formatted.
 CELL = re.compile(rb"""<(?:\w+:)?c\s[^>]*?\br=["']([A-Z]{1,3})(\d+)["'][^>]*(?<!/)>""")
+ERROR_CELL = re.compile(rb"""(<(?:\w+:)?c\s[^<>]*?\bt=["'])e(?=["'])""")
 
 
 def _check_size(source: Source, packed: bytes) -> None:
@@ -37,6 +38,18 @@ def _check_size(source: Source, packed: bytes) -> None:
             if max(widths, default=0) * last_row > limits.WORKBOOK_CELLS:
                 most = limits.WORKBOOK_CELLS
                 raise FileError(f"{source.path} has a sheet past the limit of {most:,} cells.")
+
+
+def _with_errors_as_text(packed: bytes) -> bytes:
+    """The library reads #DIV/0! as an empty cell, which would pass for a missing value."""
+    with zipfile.ZipFile(io.BytesIO(packed)) as archive:
+        names = archive.namelist()
+        if not any(ERROR_CELL.search(archive.read(name)) for name in names):
+            return packed
+        with zipfile.ZipFile(out := io.BytesIO(), "w") as copy:
+            for name in names:
+                copy.writestr(name, ERROR_CELL.sub(rb"\1str", archive.read(name)))
+    return out.getvalue()
 
 
 def _sheet_names(book: CalamineWorkbook, source: Source, chosen: str | None) -> list[str]:
@@ -80,6 +93,7 @@ def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
     packed = streams.whole(source)
     try:
         _check_size(source, packed)
+        packed = _with_errors_as_text(packed)
         sheet = _sheet(CalamineWorkbook.from_filelike(io.BytesIO(packed)), source, wanted, options)
     except (CalamineError, zipfile.BadZipFile, zipfile.zlib.error, EOFError) as error:  # type: ignore[attr-defined]
         raise FileError(
