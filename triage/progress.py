@@ -40,10 +40,6 @@ def track(title: str) -> AbstractContextManager[Report]:
     return display.get()(title)
 
 
-def unreported(share: float) -> None:
-    """A Report for callers that show no progress."""
-
-
 def log_to(handler: logging.Handler, *, timed: bool) -> None:
     if timed:
         handler.setFormatter(

@@ -13,7 +13,7 @@ from triage import tables
 from triage.errors import InputError
 from triage.features import strings
 from triage.review import lookup, state
-from triage.review.state import State, literal, scan
+from triage.review.state import State, scan
 from triage.steps.site import Site
 from triage.workspace import categories, files, models, reviews, runs, sightings
 from triage.workspace.folder import Workspace
@@ -154,15 +154,14 @@ def prune(site: Site, run_ids: Sequence[str]) -> None:
     with workspace.lock("scoring"), workspace.lock(reviews.LOCK), workspace.scratch() as scratch:
         rows = scan(runs.table_files(workspace, "scores", run_ids))
         with state.opened(workspace, site.settings.review) as current:
-            current.db.execute(
-                f"""COPY (
-                    SELECT {", ".join(sightings.SCHEMA.names)} FROM {rows} WHERE article_id IN (
-                        SELECT article_id FROM sightings WHERE content_hash IN (
-                            SELECT content_hash FROM items UNION SELECT content_hash FROM verdicts))
-                ) TO {literal(scratch / "kept")} (FORMAT parquet)"""
+            kept = current.copy(
+                f"""SELECT {", ".join(sightings.SCHEMA.names)} FROM {rows} WHERE article_id IN (
+                    SELECT article_id FROM sightings WHERE content_hash IN (
+                        SELECT content_hash FROM items UNION SELECT content_hash FROM verdicts))""",
+                scratch / "kept",
             )
         number = reviews.upcoming(workspace, sightings.KEPT)
-        files.commit(scratch / "kept", reviews.path(workspace, sightings.KEPT, number))
+        files.commit(kept, reviews.path(workspace, sightings.KEPT, number))
         for run_id in run_ids:
             with files.replacing(workspace / runs.PRUNED / f"{run_id}.json", scratch) as draft:
                 draft.write_bytes((workspace / "runs" / run_id / runs.SUMMARY).read_bytes())
