@@ -5,6 +5,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.cpython.unsafe import numbers
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -20,7 +21,10 @@ Hashes = NDArray[np.uint64]
 # Kernels index with unsigned numbers, which spares a test for negative indexes on every access.
 # Numba turns a mix of signed and unsigned into a float, hence the casts round literals.
 u64: Any = np.uint64
+u8: Any = np.uint8
+u32: Any = np.uint32
 i64: Any = np.int64
+trailing_zeros: Any = numbers.trailing_zeros
 
 
 def kernel(function: Function) -> Function:
@@ -32,12 +36,20 @@ def kernel(function: Function) -> Function:
     return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
 
 
+# Parts allocate nothing, so they need not count references to the arrays that they are lent.
+_PART: Any = {
+    "no_cpython_wrapper": True,
+    "no_cfunc_wrapper": True,
+    "error_model": "numpy",
+    "_nrt": False,
+}
+
+
 def part(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as a part of them."""
-    options: Any = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, numba.njit(**_PART)(function))
 
 
 def inlined(function: Function) -> Function:
-    """A `part` of a line or two, which is quicker to paste in than to compile by itself."""
-    return cast(Function, numba.njit(inline="always")(function))
+    """A `part` that is always pasted into its caller, so that a loop round it can become SIMD."""
+    return cast(Function, numba.njit(forceinline=True, **_PART)(function))

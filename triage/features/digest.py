@@ -26,16 +26,8 @@ _ORDERS = [
     *("905724afe1bc683d", "2c6a0b834d75fe19", "c51fed4a0763928b", "db7ec13950f4862a"),
     *("6fe9b308c2d714a5", "a2847615fb9e3cd0"),
 ]
-_MIXES = ("048c", "159d", "26ae", "37bf", "05af", "16bc", "278d", "349e")
-# For each of the 96 mixing steps, where its four words and its two message words start.
-STEPS = np.array(
-    [
-        [int(digit, 16) * LANES for digit in words]
-        + [MESSAGE + int(digit, 16) * LANES for digit in _ORDERS[turn % 10][2 * n : 2 * n + 2]]
-        for turn in range(12)
-        for n, words in enumerate(_MIXES)
-    ],
-    np.uint64,
+ORDERS = np.array(
+    [[int(digit, 16) for digit in _ORDERS[turn % 10]] for turn in range(12)], np.uint8
 )
 
 
@@ -44,22 +36,38 @@ def _rotate(value: int, by: int) -> int:
     return value >> u64(by) | value << u64(64 - by)
 
 
+@inlined
+def _step(work: Hashes, lane: int, turn: int, step: int) -> None:
+    """Mix a column of the round's four by four words, or in steps 4 to 7 a diagonal."""
+    slant = step // 4
+    at_a, at_b = u64(step % 4 * LANES), u64((4 + (step + slant) % 4) * LANES)
+    at_c = u64((8 + (step + 2 * slant) % 4) * LANES)
+    at_d = u64((12 + (step + 3 * slant) % 4) * LANES)
+    a, b, c, d = work[at_a + lane], work[at_b + lane], work[at_c + lane], work[at_d + lane]
+    a = a + b + work[u64(MESSAGE + ORDERS[turn, 2 * step] * LANES) + lane]
+    d = _rotate(d ^ a, 32)
+    c += d
+    b = _rotate(b ^ c, 24)
+    a = a + b + work[u64(MESSAGE + ORDERS[turn, 2 * step + 1] * LANES) + lane]
+    d = _rotate(d ^ a, 16)
+    c += d
+    b = _rotate(b ^ c, 63)
+    work[at_a + lane], work[at_b + lane], work[at_c + lane], work[at_d + lane] = a, b, c, d
+
+
 @part
 def _rounds(work: Hashes, lanes: int) -> None:
-    for step in range(len(STEPS)):
-        at_a, at_b, at_c, at_d = STEPS[step, 0], STEPS[step, 1], STEPS[step, 2], STEPS[step, 3]
-        at_x, at_y = STEPS[step, 4], STEPS[step, 5]
+    for turn in range(len(ORDERS)):
         for lane in range(lanes):
-            a, b, c, d = work[at_a + lane], work[at_b + lane], work[at_c + lane], work[at_d + lane]
-            a = a + b + work[at_x + lane]
-            d = _rotate(d ^ a, 32)
-            c += d
-            b = _rotate(b ^ c, 24)
-            a = a + b + work[at_y + lane]
-            d = _rotate(d ^ a, 16)
-            c += d
-            b = _rotate(b ^ c, 63)
-            work[at_a + lane], work[at_b + lane], work[at_c + lane], work[at_d + lane] = a, b, c, d
+            # Written out, because only an innermost loop becomes SIMD.
+            _step(work, lane, turn, 0)
+            _step(work, lane, turn, 1)
+            _step(work, lane, turn, 2)
+            _step(work, lane, turn, 3)
+            _step(work, lane, turn, 4)
+            _step(work, lane, turn, 5)
+            _step(work, lane, turn, 6)
+            _step(work, lane, turn, 7)
 
 
 @kernel

@@ -34,8 +34,9 @@ def buffers(column: Strings) -> tuple[Bytes, Ints]:
 def digests(column: Strings) -> Hashes:
     """Each string's digest, as two numbers."""
     out = np.empty((len(column), 2), np.uint64)
-    work, jobs = np.zeros(WORK_WORDS, np.uint64), np.empty((LANES, 2), np.int64)
-    block = np.empty(BLOCK_BYTES // 8, np.uint64)
+    # Arrow's memory starts on a cache line, which NumPy's need not.
+    work = np.frombuffer(pa.allocate_buffer(8 * WORK_WORDS), np.uint64)
+    jobs, block = np.empty((LANES, 2), np.int64), np.empty(BLOCK_BYTES // 8, np.uint64)
     blake2b(*buffers(column), work, jobs, block, block.view(np.uint8), out)
     return out
 
