@@ -7,19 +7,24 @@ from triage.features import alphabet, kernels
 MASK = 2**64 - 1
 
 
-def rotate(value, by):
-    return (value << by | value >> 64 - by) & MASK
-
-
-def hashed(chars):
+def mixed(numbers):
     value = 0
-    for char in chars:
-        value = rotate(value, 7) ^ (char * int(kernels.CHAR_MIX) & MASK)
+    for number in numbers:
+        value = value + number & MASK
+        value = (value ^ value >> 32) * int(kernels.MIX) & MASK
     return value
 
 
+def hashed(token):
+    points = [char % alphabet.WORD for char in token]
+    data = b"".join(
+        bytes([point]) if point < 128 else (point + 2**23).to_bytes(3, "little") for point in points
+    )
+    return mixed(int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data), 8)) >> 32
+
+
 def bucket(value):
-    return ((value ^ value >> 32) * int(kernels.BUCKET_MIX) & MASK) >> 64 - kernels.BITS
+    return value % 2**32 >> 32 - kernels.BITS
 
 
 def fold(text):
@@ -52,7 +57,7 @@ def features(text, subwords):
     for word in words:
         distinct.setdefault(bucket(hashed(word)), word)
     pairs = [
-        bucket(rotate(hashed(first) * int(kernels.PAIR_MIX) & MASK, 29) + hashed(second) & MASK)
+        bucket((hashed(first) * int(kernels.PAIR_MIX) ^ hashed(second)) * int(kernels.BUCKET_MIX))
         for first, second in pairwise(words)
     ]
     found = list(dict.fromkeys([*distinct, *pairs]))
@@ -60,7 +65,7 @@ def features(text, subwords):
         if subwords and word[0] & alphabet.WORD:
             edged = [1, *word[: kernels.LONGEST_WORD], 1]
             found += [
-                kernels.TOKEN_BUCKETS + bucket(hashed(edged[start : start + size]))
+                kernels.TOKEN_BUCKETS + bucket(mixed(edged[start : start + size]) >> 32)
                 for start in range(len(edged))
                 for size in range(2, 6)
                 if start + size <= len(edged)

@@ -1,5 +1,7 @@
 import hashlib
 import unicodedata
+from itertools import product
+from string import ascii_lowercase
 
 import numpy as np
 import pyarrow as pa
@@ -12,7 +14,10 @@ from triage.features import alphabet, kernels, strings, text
 
 TABLE = np.random.default_rng(0).random((kernels.TEXT_BUCKETS, 2), np.float32)
 WEIGHTS = text.WeightTable(TABLE)
-TEXTS = st.lists(st.text() | st.text("ab éß好。\u0301\u200b!"), min_size=1, max_size=6)
+PIECES = [*"ab éß好。\u0301\u200b!一", "Long ASCII words", " " * 9]
+TEXTS = st.lists(
+    st.text() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join), min_size=1, max_size=6
+)
 
 
 def features(one, subwords=True):
@@ -26,6 +31,7 @@ def names(one):
 
 @given(TEXTS, st.booleans())
 @example(["x" * 300, "", "a a a"], True)
+@example(["".join(f"a{chr(code)}b" for code in range(128))], True)
 def test_the_kernel_lists_what_the_reference_does(texts, subwords):
     sliced = pa.array(["before", *texts, "after"])[1:-1]
     buckets, sizes, tokens = text.list_features(strings.buffers(sliced), subwords)
@@ -50,6 +56,28 @@ def test_every_bucket_has_a_feature_to_answer_for_it(one):
 
 def test_words_chinese_characters_marks_and_their_pairs_are_features():
     assert names("Buy 好书!") == ["buy", "好", "书", "!", "buy 好", "好书", "书!"]
+
+
+@given(TEXTS)
+def test_features_are_spelt_with_the_texts_own_tokens(texts):
+    spelling = text.spell(texts[0], subwords=False)
+    words = {"".join(chr(c % alphabet.WORD) for c in word) for word in reference.tokens(texts[0])}
+    spelt = [spelling.name(feature) for feature in range(len(spelling))]
+    assert set(spelt[: len(words)]) == words
+    assert all(
+        name.replace(" ", "") in {a + b for a in words for b in words}
+        for name in spelt[len(words) :]
+    )
+
+
+def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
+    latin = ["".join(word) for size in (2, 3) for word in product(ascii_lowercase, repeat=size)]
+    words = [*latin, *(f"long{a}ish{a[::-1]}" for a in latin), *map(chr, range(0x4E00, 0x9FA0))]
+    pairs = [a + b for a, b in product(words[-250:], repeat=2)]
+    buckets, sizes, _ = text.list_features(strings.buffers(pa.array(words + pairs)), False)
+    own = buckets[np.cumsum(sizes) - 1]
+    by_chance = len(own) ** 2 / 2 / kernels.TOKEN_BUCKETS
+    assert len(own) - len(set(own.tolist())) < 1.02 * by_chance
 
 
 @pytest.mark.parametrize(

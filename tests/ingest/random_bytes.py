@@ -11,7 +11,7 @@ from triage.ingest import delimited
 from triage.ingest.records import Dialect
 
 PIECES = [b'"', b",", b"\n", b"\r", b"a", b" ", b"\xf4", b"\xff", b"\xe2", b"\x80", b"\xc3"]
-PIECES += [char.encode() for char in "ß…\u0301好😀ΐﷺ"]
+PIECES += [char.encode() for char in "ß…\u0301好😀ΐﷺ"] + [b"a run of ASCII"]
 rng, table = random.Random(0), text.WeightTable(np.ones((kernels.TEXT_BUCKETS, 6), np.float32))
 text.USUAL_BYTES = -1
 with pytest.raises(IndexError):  # or this script would prove nothing

@@ -7,32 +7,60 @@ constant here is part of the model format. tests/features/reference.py is the sa
 
 from typing import NamedTuple
 
-from triage.compiled import Bytes, Codes, Hashes, Ints, Singles, i64, inlined, kernel, part, u64
+import numpy as np
+
+from triage.compiled import (
+    Bytes,
+    Codes,
+    Hashes,
+    Ints,
+    Singles,
+    i64,
+    kernel,
+    part,
+    trailing_zeros,
+    u8,
+    u32,
+    u64,
+)
 from triage.features.alphabet import SPACE, SPECIAL, WORD, WORD_BIT, Alphabet
 
 BITS = 20
 TOKEN_BUCKETS = 1 << BITS  # tokens and pairs come first, then as many buckets for subwords
 TEXT_BUCKETS = 2 * TOKEN_BUCKETS
-SHORTEST_GRAM, LONGEST_GRAM = 2, 5
+LONGEST_GRAM = 5
 LONGEST_WORD = 256  # characters of a word that give subwords
-MOST_GRAMS = (LONGEST_WORD + 2) * (LONGEST_GRAM - SHORTEST_GRAM + 1)
+MOST_GRAMS = (LONGEST_WORD + 1) * (LONGEST_GRAM - 1)
 MEMO_BITS = 17
 
-CHAR_MIX = u64(0x9E3779B97F4A7C15)
-BUCKET_MIX = u64(0xD6E8FEB86659FD93)
-PAIR_MIX = u64(0xA0761D6478BD642F)
+MIX = u64(0xD6E8FEB86659FD93)
+PAIR_MIX, BUCKET_MIX = u32(0x9E3779B1), u32(0x85EBCA6B)
 EDGE = u64(1)  # stands before and after a word's characters; no character folds to it
+
+# Folded text is bytes, so that a token is hashed eight letters at a time. A space is a zero, ASCII
+# is itself, and any other character is WIDE bytes: its code point plus WIDE_MARK, low byte first.
+WIDE, WIDE_MARK = 3, 1 << 23
+# Each byte also has a kind, made of these flags: it starts a character, belongs to a word, or is a
+# later byte of a character. A space has none.
+FIRST, IN_WORD, LATER = 1, 2, 4
+PADDING = 80  # bytes after a folded text, since it is read and written many bytes at a time
+
 ONE = u64(1)
+EACH = u64(0x0101010101010101)  # times a byte, that byte eight times over
+LOW_BYTES = np.array([(1 << 8 * count) - 1 for count in range(9)], np.uint64)
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory, for texts of up to `len(chars) - 2` bytes."""
+    """One thread's working memory, for texts of up to `len(starts) - 1` bytes."""
 
-    chars: Codes
-    hashes: Hashes  # of each token
-    ends: Codes  # of each token, as a place in `chars`
-    firsts: Codes  # for each bucket, the token that first gave it, or ended its pair
-    buckets: Codes
+    folded: Bytes
+    kinds: Bytes
+    starts: Codes  # of each token in `folded`, and the end of the last
+    hashes: Codes  # of each token
+    features: Codes  # the bucket of each token, then of each pair
+    firsts: Codes  # the places in `features` at which a bucket is new
+    buckets: Codes  # at those places
+    letters: Codes
     grams: Codes
     seen: Bytes  # a bit for each bucket, all clear between texts
 
@@ -44,86 +72,159 @@ class Memo(NamedTuple):
     sums: Singles
 
 
-@inlined
-def _rotate(value: int, by: int) -> int:
-    return (value << u64(by)) | (value >> u64(64 - by))
-
-
-@inlined
-def _bucket(hashed: int) -> int:
-    return ((hashed ^ (hashed >> u64(32))) * BUCKET_MIX) >> u64(64 - BITS)
+@part
+def _eight(data: Bytes, at: int) -> int:
+    """Eight bytes as a little-endian number. The compiler makes one load of it."""
+    value = u64(0)
+    for n in range(8):
+        value |= u64(data[at + u64(n)]) << u64(8 * n)
+    return value
 
 
 @part
-def _fold_special(entry: int, alphabet: Alphabet, chars: Codes, count: int) -> int:
+def _set_eight(data: Bytes, at: int, value: int) -> None:
+    for n in range(8):
+        data[at + u64(n)] = value >> u64(8 * n)
+
+
+@part
+def _mix(value: int) -> int:
+    return (value ^ (value >> u64(32))) * MIX
+
+
+@part
+def _put(folded: Bytes, kinds: Bytes, size: int, char: int) -> int:
+    """Append one of the alphabet's characters, and return the new size."""
+    point, in_word = char & u64(WORD - 1), (char >> u64(WORD_BIT)) * u64(IN_WORD)
+    wide = u64(point >= u64(0x80))
+    _set_eight(folded, size, point | wide * u64(WIDE_MARK))
+    _set_eight(kinds, size, in_word * EACH | u64(LATER) * (EACH - ONE) | u64(char != u64(SPACE)))
+    return size + ONE + wide * u64(WIDE - 1)
+
+
+@part
+def _char_at(folded: Bytes, kinds: Bytes, at: int) -> tuple[int, int]:
+    """The character that `_put` wrote at `at`, and where the next one starts."""
+    width = u64(WIDE) if kinds[at + ONE] & LATER else ONE
+    point = _eight(folded, at) & LOW_BYTES[width] & u64(WIDE_MARK - 1)
+    return point | u64(WORD) * u64(kinds[at] & IN_WORD > 0), at + width
+
+
+@part
+def _put_special(folded: Bytes, kinds: Bytes, size: int, entry: int, alphabet: Alphabet) -> int:
     first = entry & u64(WORD - 1)
     for place in range(first, first + ((entry ^ u64(SPECIAL)) >> u64(WORD_BIT))):
-        char = alphabet.expansions[place]
-        pair = u64(chars[count - ONE]) << u64(32) | u64(char)
+        char = u64(alphabet.expansions[place])
+        kinds[size] = 0
+        last = size - (u64(WIDE) if kinds[size - ONE] & LATER else ONE)
+        pair = _char_at(folded, kinds, last)[0] << u64(32) | char
         low, high = 0, len(alphabet.pairs) - 1
         while low < high:
             middle = (low + high) // 2
             low, high = (middle + 1, high) if alphabet.pairs[middle] < pair else (low, middle)
         if alphabet.pairs[low] == pair:
-            chars[count - ONE] = alphabet.composed[low]
-        else:
-            chars[count] = char
-            count += ONE
-    return count
+            size, char = last, u64(alphabet.composed[low])
+        size = _put(folded, kinds, size, char)
+    return size
 
 
 @part
-def _fold(data: Bytes, at: int, end: int, alphabet: Alphabet, chars: Codes) -> int:
-    """Decode and fold UTF-8 into `chars`, between two spaces. Never reads past `end`."""
-    entries = alphabet.entries
-    chars[0] = SPACE
-    count = ONE
+def _ascii_run(data: Bytes, at: int, end: int) -> int:
+    """How many bytes from `at` on are ASCII, leaving out the last few before `end`."""
+    run = u64(0)
+    while at + run + u64(8) <= end:
+        others = _eight(data, at + run) & u64(0x80) * EACH
+        if others:
+            return run + (u64(trailing_zeros(others)) >> u64(3))
+        run += u64(8)
+    return run
+
+
+@part
+def _put_ascii(data: Bytes, at: int, count: int, folded: Bytes, kinds: Bytes, size: int) -> None:
+    """Fold ASCII as the alphabet does, but by arithmetic, which the compiler turns into SIMD.
+    Doing a few bytes too many is quicker than finishing one by one."""
+    for n in range(min((count + u64(31)) & ~u64(31), u64(len(data)) - at)):
+        byte = data[at + n]
+        letter = u8(u8(byte | 0x20) - 0x61) < u8(26)
+        digit, visible = u8(byte - 0x30) < u8(10), u8(byte - 0x21) < u8(94)
+        folded[size + n] = (byte | 0x20 * letter) * visible
+        kinds[size + n] = FIRST * visible | IN_WORD * (letter | digit)
+
+
+@part
+def _fold(data: Bytes, at: int, end: int, alphabet: Alphabet, folded: Bytes, kinds: Bytes) -> int:
+    """Decode and fold UTF-8, after a space, and return the size. Any bytes are safe."""
+    entries, size = alphabet.entries, _put(folded, kinds, u64(0), u64(SPACE))
     while at < end:
         point = u64(data[at])
-        if point < u64(0x80):
-            chars[count] = entries[point]
-            count += ONE
-            at += ONE
+        if point >= u64(0x80):
+            width = u64(2) + u64(point >= u64(0xE0)) + u64(point >= u64(0xF0))
+            if at + width > end:
+                break
+            point = (point & (u64(0x7F) >> width)) << u64(6) | u64(data[at + ONE] & 0x3F)
+            if width > u64(2):
+                point = point << u64(6) | u64(data[at + u64(2)] & 0x3F)
+                if width > u64(3):
+                    point = min(point << u64(6) | u64(data[at + u64(3)] & 0x3F), u64(0x10FFFF))
+            at += width
+        elif at + u64(8) <= end and not _eight(data, at) & u64(0x80) * EACH:
+            run = _ascii_run(data, at, end)
+            _put_ascii(data, at, run, folded, kinds, size)
+            at, size = at + run, size + run
             continue
-        size = u64(2) + u64(point >= u64(0xE0)) + u64(point >= u64(0xF0))
-        if at + size > end:
-            break
-        point = (point & (u64(0x7F) >> size)) << u64(6) | u64(data[at + ONE] & 0x3F)
-        if size > u64(2):
-            point = point << u64(6) | u64(data[at + u64(2)] & 0x3F)
-            if size > u64(3):
-                point = min(point << u64(6) | u64(data[at + u64(3)] & 0x3F), u64(0x10FFFF))
-        at += size
+        else:
+            at += ONE
         entry = u64(entries[point])
         if entry < u64(SPECIAL):
-            chars[count] = entry
-            count += ONE
-        elif count + ((entry ^ u64(SPECIAL)) >> u64(WORD_BIT)) + end - at < u64(len(chars)):
-            count = _fold_special(entry, alphabet, chars, count)
-    chars[count] = SPACE
-    return count + ONE
+            size = _put(folded, kinds, size, entry)
+        else:
+            size = _put_special(folded, kinds, size, entry, alphabet)
+    for n in range(PADDING):
+        kinds[size + u64(n)] = 0
+    return size
 
 
 @part
-def _split(chars: Codes, count: int, hashes: Hashes, ends: Codes) -> int:
-    """Hash each token. There is no branch: every character writes to the token still open."""
-    tokens, hashed, before = u64(0), u64(0), u64(SPACE)
-    for place in range(ONE, count):
-        char = u64(chars[place])
-        joins = (char & before) >> u64(WORD_BIT)
-        tokens += u64(before != u64(SPACE)) - joins
-        hashed = _rotate(hashed & (u64(0) - joins), 7) ^ (char * CHAR_MIX)
-        hashes[tokens] = hashed
-        ends[tokens] = place
-        before = char
+def _split(kinds: Bytes, size: int, starts: Codes) -> int:
+    """Find the tokens, 64 bytes at a time: each starts at a character that joins no word."""
+    tokens = u64(0)
+    for block in range(ONE, size, u64(64)):
+        bits = u64(0)
+        for n in range(8):
+            at = block + u64(8 * n)
+            own, before = _eight(kinds, at), _eight(kinds, at - ONE)
+            flags = own & ~((own & before) >> ONE) & u64(FIRST) * EACH
+            bits |= (flags * u64(0x0102040810204080) >> u64(56)) << u64(8 * n)  # a bit a byte
+        while bits:
+            starts[tokens] = block + u64(trailing_zeros(bits))
+            tokens += ONE
+            bits &= bits - ONE
+    starts[tokens] = size
     return tokens
 
 
-@inlined
-def _is_new(seen: Bytes, bucket: int) -> int:
-    byte, bit = u64(seen[bucket >> u64(3)]), ONE << (bucket & u64(7))
-    seen[bucket >> u64(3)] = byte | bit
-    return u64((byte & bit) == u64(0))
+@part
+def _hash(folded: Bytes, at: int, end: int) -> int:
+    """Of the token at `at`. The spaces between it and `end` change nothing."""
+    hashed = u64(0)
+    while end - at > u64(8):
+        eight = _eight(folded, at)
+        hashed = _mix(hashed + eight) if eight else hashed
+        at += u64(8)
+    eight = _eight(folded, at) & LOW_BYTES[end - at]
+    return _mix(hashed + eight) if eight else hashed
+
+
+@part
+def _note_new(features: Codes, first: int, end: int, seen: Bytes, firsts: Codes, found: int) -> int:
+    for place in range(first, end):
+        bucket = u64(features[place])
+        byte, bit = u64(seen[bucket >> u64(3)]), ONE << (bucket & u64(7))
+        seen[bucket >> u64(3)] = byte | bit
+        firsts[found] = place
+        found += u64((byte & bit) == u64(0))
+    return found
 
 
 @part
@@ -131,41 +232,39 @@ def _tokenise(
     data: Bytes, start: int, end: int, alphabet: Alphabet, scratch: Scratch
 ) -> tuple[int, int, int]:
     """Fill `scratch`. Return the number of tokens, of distinct ones, and of buckets in all."""
-    chars, hashes, ends, firsts, buckets, _, seen = scratch
-    tokens = _split(chars, _fold(data, u64(start), u64(end), alphabet, chars), hashes, ends)
-    found = u64(0)
+    folded, kinds, starts, hashes, features, firsts, buckets, _, _, seen = scratch
+    tokens = _split(kinds, _fold(data, u64(start), u64(end), alphabet, folded, kinds), starts)
     for token in range(tokens):
-        bucket = _bucket(hashes[token])
-        buckets[found] = bucket
-        firsts[found] = token
-        found += _is_new(seen, bucket)
-    distinct = found
-    for token in range(ONE, tokens):
-        bucket = _bucket(_rotate(hashes[token - ONE] * PAIR_MIX, 29) + hashes[token])
-        buckets[found] = bucket
-        firsts[found] = token
-        found += _is_new(seen, bucket)
+        hashes[token] = _hash(folded, u64(starts[token]), u64(starts[token + ONE])) >> u64(32)
+    for token in range(tokens):
+        features[token] = hashes[token] >> u32(32 - BITS)
+    pairs = max(tokens, ONE) - ONE
+    for token in range(pairs):
+        pair = u32(hashes[token] * PAIR_MIX) ^ hashes[token + ONE]
+        features[tokens + token] = u32(pair * BUCKET_MIX) >> u32(32 - BITS)
+    distinct = _note_new(features, u64(0), tokens, seen, firsts, u64(0))
+    found = _note_new(features, tokens, tokens + pairs, seen, firsts, distinct)
     for place in range(found):
-        seen[u64(buckets[place]) >> u64(3)] = 0
+        buckets[place] = bucket = features[firsts[place]]
+        seen[bucket >> u32(3)] = 0
     return tokens, distinct, found
 
 
 @part
-def _subwords(chars: Codes, last: int, grams: Codes) -> int:
-    """List the buckets of the n-grams of the word that ends at `last`."""
-    first = i64(last)
-    while chars[first - 1] & WORD:
-        first -= 1
-    length = min(i64(last) - first + 1, LONGEST_WORD)
-    count = 0
-    for start in range(-1, length):
-        hashed = u64(0)
-        for at in range(start, min(start + LONGEST_GRAM, length + 1)):
-            char = u64(chars[first + at]) if 0 <= at < length else EDGE
-            hashed = _rotate(hashed, 7) ^ (char * CHAR_MIX)
-            if at - start + 1 >= SHORTEST_GRAM:
-                grams[count] = u64(TOKEN_BUCKETS) + _bucket(hashed)
-                count += 1
+def _subwords(scratch: Scratch, token: int) -> int:
+    """List the buckets of a word's n-grams."""
+    folded, kinds, starts, _, _, _, _, letters, grams, _ = scratch
+    at, length, count = u64(starts[token]), ONE, u64(0)
+    while kinds[at] & IN_WORD and length <= LONGEST_WORD:
+        letters[length], at = _char_at(folded, kinds, at)
+        length += ONE
+    letters[0] = letters[length] = EDGE
+    for start in range(length):
+        hashed = _mix(u64(letters[start]))
+        for last in range(start + ONE, min(start + u64(LONGEST_GRAM), length + ONE)):
+            hashed = _mix(hashed + u64(letters[last]))
+            grams[count] = u64(TOKEN_BUCKETS) + (hashed >> u64(64 - BITS))
+            count += ONE
     return count
 
 
@@ -190,9 +289,9 @@ def list_features(
         began = written
         written = _append(scratch.buckets, i64(found), out, written)
         for place in range(distinct if subwords else u64(0)):
-            last = scratch.ends[scratch.firsts[place]]
-            if scratch.chars[last] & WORD:
-                count = _subwords(scratch.chars, last, scratch.grams)
+            token = u64(scratch.firsts[place])
+            if scratch.kinds[scratch.starts[token]] & IN_WORD:
+                count = i64(_subwords(scratch, token))
                 written = _append(scratch.grams, count, out, written)
         sizes[row, 0], sizes[row, 1], sizes[row, 2] = tokens, distinct, found
         sizes[row, 3] = written - began
@@ -247,22 +346,23 @@ def sum_weights(
 
     Subwords count if the table has rows for them.
     """
-    chars, hashes, ends, firsts, _, grams, _ = scratch
+    folded, kinds, starts, _, _, firsts, buckets, _, grams, _ = scratch
     words, word_sums = memo
     subwords = len(table) > TOKEN_BUCKETS
     for row in range(u64(len(offsets) - 1)):
         start, end = offsets[row], offsets[row + ONE]
         tokens, distinct, found = _tokenise(data, start, end, alphabet, scratch)
         lengths[row] = tokens
-        _add_rows(table, scratch.buckets, found, sums, row)
+        _add_rows(table, buckets, found, sums, row)
         for place in range(distinct if subwords else u64(0)):
-            last, word = ends[firsts[place]], hashes[firsts[place]]
-            if chars[last] & WORD:
-                slot = (word * BUCKET_MIX) >> u64(64 - MEMO_BITS)
+            token = u64(firsts[place])
+            if kinds[starts[token]] & IN_WORD:
+                word = _hash(folded, u64(starts[token]), u64(starts[token + ONE]))
+                slot = word >> u64(64 - MEMO_BITS)
                 if words[slot] != word:
                     words[slot] = word
                     for column in range(u64(table.shape[1])):
                         word_sums[slot, column] = 0
-                    _add_rows(table, grams, u64(_subwords(chars, last, grams)), word_sums, slot)
+                    _add_rows(table, grams, _subwords(scratch, token), word_sums, slot)
                 for column in range(u64(table.shape[1])):
                     sums[row, column] += word_sums[slot, column]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from triage.compiled import Bytes, Codes, Hashes, Ints, Singles
+from triage.compiled import Bytes, Codes, Ints, Singles
 from triage.features import alphabet, kernels
 from triage.features.kernels import Memo, Scratch
 
@@ -17,13 +17,16 @@ _thread = threading.local()
 
 
 def _new_scratch(size: int) -> Scratch:
-    room = size + 2
+    room = size + 1  # a text folds to no more characters than it has bytes
     return Scratch(
-        chars=np.empty(room, np.uint32),
-        hashes=np.empty(room, np.uint64),
-        ends=np.empty(room, np.uint32),
+        folded=np.empty(kernels.WIDE * room + kernels.PADDING, np.uint8),
+        kinds=np.empty(kernels.WIDE * room + kernels.PADDING, np.uint8),
+        starts=np.empty(room, np.uint32),
+        hashes=np.empty(room, np.uint32),
+        features=np.empty(2 * room, np.uint32),
         firsts=np.empty(2 * room, np.uint32),
         buckets=np.empty(2 * room, np.uint32),
+        letters=np.empty(kernels.LONGEST_WORD + 2, np.uint32),
         grams=np.empty(kernels.MOST_GRAMS, np.uint32),
         seen=np.zeros(kernels.TOKEN_BUCKETS // 8, np.uint8),
     )
@@ -94,27 +97,23 @@ class Spelling:
 
     buckets: Codes
     owners: Ints  # for each bucket, the feature that it belongs to
-    words: Hashes  # of the distinct tokens, which are the first features
     tokens: int
     _firsts: Codes
-    _ends: Codes
-    _chars: Codes
+    _starts: Codes
+    _folded: bytes
 
     def __len__(self) -> int:
         return len(self._firsts)
 
-    def _span(self, token: int) -> tuple[int, int]:
-        start = end = int(self._ends[token])
-        while self._chars[start] & self._chars[start - 1] & alphabet.WORD:
-            start -= 1
-        return start, end + 1
-
     def name(self, feature: int) -> str:
-        token = int(self._firsts[feature])
-        start = self._span(token - (feature >= len(self.words)))[0]
-        points = self._chars[start : self._span(token)[1]] & (alphabet.WORD - 1)
-        text = points.astype("<u4").tobytes().decode("utf-32-le", "replace")
-        return " ".join(text.replace("\0", " ").split())
+        is_pair, token = divmod(int(self._firsts[feature]), self.tokens)
+        end, start, chars = int(self._starts[token + 1 + is_pair]), self._starts[token], []
+        while end > start:
+            width = kernels.WIDE if self._folded[end - 1] >= 0x80 else 1
+            point = int.from_bytes(self._folded[end - width : end], "little") % kernels.WIDE_MARK
+            chars.append(" " if point == alphabet.SPACE else chr(point))
+            end -= width
+        return " ".join("".join(reversed(chars)).encode(errors="replace").decode().split())
 
 
 def spell(text: str, subwords: bool) -> Spelling:
@@ -122,19 +121,17 @@ def spell(text: str, subwords: bool) -> Spelling:
     scratch = _scratch(texts[1])
     buckets, sizes = _listed(texts, subwords, scratch)
     tokens, distinct, found, _ = sizes[0]
-    firsts, ends = scratch.firsts[:found].copy(), scratch.ends[:tokens].copy()
-    chars = scratch.chars[: ends[-1] + 1 if tokens else 0].copy()
+    firsts, starts = scratch.firsts[:found].copy(), scratch.starts[: tokens + 1].copy()
     owners = np.arange(found)
     if subwords and tokens:
-        in_word = (chars & alphabet.WORD) > 0
-        last_break = np.maximum.accumulate(np.where(in_word, 0, np.arange(len(chars))))
-        lasts = ends[firsts[:distinct]]
-        lengths = np.minimum(lasts - last_break[lasts], kernels.LONGEST_WORD)
-        widths = np.arange(kernels.SHORTEST_GRAM, kernels.LONGEST_GRAM + 1)
-        grams = np.maximum(lengths[:, None] + 3 - widths, 0).sum(axis=1) * (lengths > 0)
-        owners = np.concatenate([owners, np.repeat(np.arange(distinct), grams)])
-    words = scratch.hashes[firsts[:distinct]]
-    return Spelling(buckets, owners, words, int(tokens), firsts, ends, chars)
+        letters = scratch.kinds[: starts[-1]] == kernels.FIRST | kernels.IN_WORD
+        lengths = np.add.reduceat(letters, starts[:-1], dtype=np.int64)[firsts[:distinct], None]
+        widths = np.arange(2, kernels.LONGEST_GRAM + 1)
+        grams = np.maximum(np.minimum(lengths, kernels.LONGEST_WORD) + 3 - widths, 0)
+        counts = (grams * (lengths > 0)).sum(axis=1)
+        owners = np.concatenate([owners, np.repeat(np.arange(distinct), counts)])
+    folded = scratch.folded[: starts[-1]].tobytes()
+    return Spelling(buckets, owners, int(tokens), firsts, starts, folded)
 
 
 def distinct_tokens(texts: Buffers) -> tuple[Codes, Ints]:
