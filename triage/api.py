@@ -15,7 +15,6 @@ from triage import tables
 from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
-from triage.features import markup
 from triage.features import text as text_features
 from triage.ingest import articles, frames, limits, reader, rows
 from triage.model import model as stored
@@ -81,8 +80,6 @@ class Model:
         buffers = text_features.of_one(text)
         if not text or text.isspace() or len(buffers[0]) > limits.ARTICLE_BYTES:
             return np.nan
-        if (visible := markup.visible_text(text)) is not text:
-            buffers = text_features.of_one(visible)
         return sigmoid(self._panel.scorer.text_logits(buffers))[0, 0]
 
     def _for_scores(self, options: Input) -> articles.Reading:

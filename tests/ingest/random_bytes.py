@@ -12,6 +12,7 @@ from triage.ingest.records import Dialect
 
 PIECES = [b'"', b",", b"\n", b"\r", b"a", b" ", b"\xf4", b"\xff", b"\xe2", b"\x80", b"\xc3"]
 PIECES += [char.encode() for char in "ß…\u0301好😀ΐﷺ"] + [b"a run of ASCII"]
+PIECES += [b"<", b"</", b"<p", b"<p>", b"<br", b"/", b">", b"<a ", b"=", b"&"]
 rng, table = random.Random(0), text.WeightTable(np.ones((kernels.TEXT_BUCKETS, 6), np.float32))
 text.USUAL_BYTES = -1
 with pytest.raises(IndexError):  # or this script would prove nothing
@@ -22,7 +23,7 @@ for count in range(1, 3001):
     texts = np.frombuffer(data, np.uint8), np.array([*cuts, len(data)])
     text.list_features(texts, True)
     table.sum(texts)
-    markup._suspects(*texts, np.zeros(2, bool))
+    markup.rendered(texts)
     strings.digests(
         pa.StringArray.from_buffers(2, pa.py_buffer(texts[1].astype(np.int32)), pa.py_buffer(data))
     )

@@ -12,6 +12,7 @@ import numpy as np
 from triage.compiled import (
     Bytes,
     Codes,
+    Flags,
     Hashes,
     Ints,
     Singles,
@@ -335,6 +336,7 @@ def _add_rows(table: Singles, rows: Codes, count: int, sums: Singles, into: int)
 def sum_weights(
     data: Bytes,
     offsets: Ints,
+    skipped: Flags,
     alphabet: Alphabet,
     scratch: Scratch,
     table: Singles,
@@ -344,13 +346,13 @@ def sum_weights(
 ) -> None:
     """Add to `sums` the rows of `table` for each text's features, and count its tokens.
 
-    Subwords count if the table has rows for them.
+    Subwords count if the table has rows for them. A skipped text is taken to be empty.
     """
     folded, kinds, starts, _, _, firsts, buckets, _, grams, _ = scratch
     words, word_sums = memo
     subwords = len(table) > TOKEN_BUCKETS
     for row in range(u64(len(offsets) - 1)):
-        start, end = offsets[row], offsets[row + ONE]
+        start, end = offsets[row], offsets[row if skipped[row] else row + ONE]
         tokens, distinct, found = _tokenise(data, start, end, alphabet, scratch)
         lengths[row] = tokens
         _add_rows(table, buckets, found, sums, row)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from triage.compiled import Bytes, Codes, Ints, Singles
+from triage.compiled import Bytes, Codes, Flags, Ints, Singles
 from triage.features import alphabet, kernels
 from triage.features.kernels import Memo, Scratch
 
@@ -79,14 +79,15 @@ class WeightTable:
             self._thread.memo = Memo(np.zeros(slots, np.uint64), sums)
         return self._thread.memo
 
-    def sum(self, texts: Buffers) -> tuple[Singles, Ints]:
+    def sum(self, texts: Buffers, skipped: Flags | None = None) -> tuple[Singles, Ints]:
         """Each text's sums, and its number of tokens."""
         data, offsets = texts
         sums = np.zeros((len(offsets) - 1, self._table.shape[1]), np.float32)
         tokens = np.empty(len(sums), np.int64)
+        skipped = np.zeros(len(sums), bool) if skipped is None else skipped
         scratch, memo = _scratch(offsets), self._memo()
         kernels.sum_weights(
-            data, offsets, alphabet.load(), scratch, self._table, memo, sums, tokens
+            data, offsets, skipped, alphabet.load(), scratch, self._table, memo, sums, tokens
         )
         return sums, tokens
 

@@ -61,13 +61,16 @@ class Scorer:
         self._by_length = np.stack([head.length_weights + head.bias for head in heads], axis=1)
 
     def text_logits(self, texts: text.Buffers) -> Floats:
-        sums, tokens = self._weights.sum(texts)
+        is_html, seen = markup.rendered(texts)
+        sums, tokens = self._weights.sum(texts, skipped=is_html)
+        if seen is not None:
+            sums[is_html], tokens[is_html] = self._weights.sum(strings.buffers(seen))
         pull = sums[:, 0::2] / np.sqrt(sums[:, 1::2] + self._softness)
         return pull + self._by_length[text.length_bins(tokens)]
 
     def logits(self, articles: pa.Table) -> Floats:
         """A row for each article and a column for each head."""
-        logits = self.text_logits(strings.buffers(markup.visible(articles["text"])))
+        logits = self.text_logits(strings.buffers(articles["text"]))
         for place, head in enumerate(self.heads):
             if head.layout.terms:
                 for buckets in head.layout.buckets(articles).T:
