@@ -5,6 +5,7 @@ from itertools import pairwise
 from triage.features import alphabet, kernels
 
 MASK = 2**64 - 1
+IN_WORD, WIDE = (flag << alphabet.FLAGS_BIT for flag in (alphabet.IN_WORD, alphabet.WIDE))
 
 
 def mixed(numbers):
@@ -16,10 +17,7 @@ def mixed(numbers):
 
 
 def hashed(token):
-    points = [char % alphabet.WORD for char in token]
-    data = b"".join(
-        bytes([point]) if point < 128 else (point + 2**23).to_bytes(3, "little") for point in points
-    )
+    data = b"".join(char.to_bytes(4, "little")[: 3 if char & WIDE else 1] for char in token)
     return mixed(int.from_bytes(data[at : at + 8], "little") for at in range(0, len(data), 8)) >> 32
 
 
@@ -34,7 +32,7 @@ def fold(text):
         if entry < alphabet.SPECIAL:
             chars.append(entry)
             continue
-        count, first = divmod(entry - alphabet.SPECIAL, alphabet.WORD)
+        count, first = divmod(entry - alphabet.SPECIAL, 1 << alphabet.FLAGS_BIT)
         for char in tables.expansions[first : first + count].tolist():
             if (chars[-1] << 32 | char) in composed:
                 char = composed[chars.pop() << 32 | char]
@@ -45,7 +43,7 @@ def fold(text):
 def tokens(text):
     found = []
     for before, char in pairwise(fold(text)):
-        if before & char & alphabet.WORD:
+        if before & char & IN_WORD:
             found[-1].append(char)
         elif char != alphabet.SPACE:
             found.append([char])
@@ -62,7 +60,7 @@ def features(text, subwords):
     ]
     found = list(dict.fromkeys([*distinct, *pairs]))
     for word in distinct.values():
-        if subwords and word[0] & alphabet.WORD:
+        if subwords and word[0] & IN_WORD:
             edged = [1, *word[: kernels.LONGEST_WORD], 1]
             found += [
                 kernels.TOKEN_BUCKETS + bucket(mixed(edged[start : start + size]) >> 32)

@@ -61,7 +61,9 @@ def test_words_chinese_characters_marks_and_their_pairs_are_features():
 @given(TEXTS)
 def test_features_are_spelt_with_the_texts_own_tokens(texts):
     spelling = text.spell(texts[0], subwords=False)
-    words = {"".join(chr(c % alphabet.WORD) for c in word) for word in reference.tokens(texts[0])}
+    words = {
+        "".join(chr(c % alphabet.WIDE_MARK) for c in word) for word in reference.tokens(texts[0])
+    }
     spelt = [spelling.name(feature) for feature in range(len(spelling))]
     assert set(spelt[: len(words)]) == words
     assert all(

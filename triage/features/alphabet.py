@@ -17,13 +17,15 @@ from numpy.typing import NDArray
 TABLES = Path(__file__).with_name("alphabet.npz")
 UNICODE_VERSION = "14.0.0"
 
-# A folded character is its code point, with WORD set if it joins its neighbours into a word.
-# Every other one (a Chinese character, a mark, an emoji) is a token by itself.
+# A folded character's code has its point in the low three bytes, and these flags in the fourth:
+# it is no space; it joins its neighbours into a word; it is not ASCII. One that is in no word (a
+# Chinese character, a mark, an emoji) is a token by itself.
+VISIBLE, IN_WORD, WIDE = 1, 2, 4
+FLAGS_BIT = 24
+WIDE_MARK = 1 << 23  # added to a wide point, so that its last byte tells it from ASCII letters
 SPACE = 0
-WORD_BIT = 24
-WORD = 1 << WORD_BIT
 # Marks a character that folds to none or several, or that may combine with the one before it.
-# The entry then holds a count, above WORD_BIT, and a place in `expansions`, below it.
+# The entry then holds a count in place of flags, and a place in `expansions` in place of a point.
 SPECIAL = 1 << 31
 
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "BOPOMOFO", "YI ")
@@ -49,7 +51,8 @@ def _code(char: str) -> int:
     if char.isspace() or category == "Cc":
         return SPACE
     joins = category[0] in "LNM" and not unicodedata.name(char, "").startswith(_UNSPACED)
-    return ord(char) | WORD * joins
+    wide = not char.isascii()
+    return ord(char) | WIDE_MARK * wide | (VISIBLE | IN_WORD * joins | WIDE * wide) << FLAGS_BIT
 
 
 def _fold(char: str) -> str:
@@ -84,7 +87,7 @@ def build() -> Alphabet:
         if len(codes) == 1 and codes[0] not in accents:
             entries.append(codes[0])
         else:
-            entries.append(SPECIAL | len(codes) << WORD_BIT | len(expansions))
+            entries.append(SPECIAL | len(codes) << FLAGS_BIT | len(expansions))
             expansions += codes
     return Alphabet(
         np.array(entries, np.uint32),

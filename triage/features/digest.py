@@ -11,7 +11,7 @@ from triage.compiled import Bytes, Hashes, Ints, inlined, kernel, part, u64
 
 DIGEST_BYTES = 16
 BLOCK_BYTES = 128
-LANES = 64
+LANES = 16
 # Working memory is rows of LANES words: the 16 of a round, the 16 of a block, the 8 of the state.
 MESSAGE, STATE, WORK_WORDS = 16 * LANES, 32 * LANES, 40 * LANES
 IV = np.array(

@@ -24,7 +24,7 @@ from triage.compiled import (
     u32,
     u64,
 )
-from triage.features.alphabet import SPACE, SPECIAL, WORD, WORD_BIT, Alphabet
+from triage.features.alphabet import FLAGS_BIT, IN_WORD, SPACE, SPECIAL, VISIBLE, WIDE, Alphabet
 
 BITS = 20
 TOKEN_BUCKETS = 1 << BITS  # tokens and pairs come first, then as many buckets for subwords
@@ -38,12 +38,11 @@ MIX = u64(0xD6E8FEB86659FD93)
 PAIR_MIX, BUCKET_MIX = u32(0x9E3779B1), u32(0x85EBCA6B)
 EDGE = u64(1)  # stands before and after a word's characters; no character folds to it
 
-# Folded text is bytes, so that a token is hashed eight letters at a time. A space is a zero, ASCII
-# is itself, and any other character is WIDE bytes: its code point plus WIDE_MARK, low byte first.
-WIDE, WIDE_MARK = 3, 1 << 23
-# Each byte also has a kind, made of these flags: it starts a character, belongs to a word, or is a
-# later byte of a character. A space has none.
-FIRST, IN_WORD, LATER = 1, 2, 4
+# Folded text is bytes, so that a token is hashed eight letters at a time: the low byte of an ASCII
+# character's code, and the low three of a wide one's. Each byte also has a kind. A first byte's is
+# the character's VISIBLE and IN_WORD flags, and a later byte's its IN_WORD and WIDE flags.
+WIDE_BYTES = 3
+KINDS = u64((VISIBLE | IN_WORD) + (IN_WORD | WIDE) * 0x010100)
 PADDING = 80  # bytes after a folded text, since it is read and written many bytes at a time
 
 ONE = u64(1)
@@ -95,29 +94,28 @@ def _mix(value: int) -> int:
 
 @part
 def _put(folded: Bytes, kinds: Bytes, size: int, char: int) -> int:
-    """Append one of the alphabet's characters, and return the new size."""
-    point, in_word = char & u64(WORD - 1), (char >> u64(WORD_BIT)) * u64(IN_WORD)
-    wide = u64(point >= u64(0x80))
-    _set_eight(folded, size, point | wide * u64(WIDE_MARK))
-    _set_eight(kinds, size, in_word * EACH | u64(LATER) * (EACH - ONE) | u64(char != u64(SPACE)))
-    return size + ONE + wide * u64(WIDE - 1)
+    """Append the character with this code, and return the new size."""
+    flags = char >> u64(FLAGS_BIT)
+    _set_eight(folded, size, char)
+    _set_eight(kinds, size, flags * u64(0x010101) & KINDS)
+    return size + ONE + (flags & u64(WIDE)) // u64(WIDE) * u64(WIDE_BYTES - 1)
 
 
 @part
 def _char_at(folded: Bytes, kinds: Bytes, at: int) -> tuple[int, int]:
-    """The character that `_put` wrote at `at`, and where the next one starts."""
-    width = u64(WIDE) if kinds[at + ONE] & LATER else ONE
-    point = _eight(folded, at) & LOW_BYTES[width] & u64(WIDE_MARK - 1)
-    return point | u64(WORD) * u64(kinds[at] & IN_WORD > 0), at + width
+    """The code that `_put` wrote at `at`, and where the next one starts."""
+    flags = u64(kinds[at] | kinds[at + ONE] & WIDE)
+    width = u64(WIDE_BYTES) if flags & u64(WIDE) else ONE
+    return _eight(folded, at) & LOW_BYTES[width] | flags << u64(FLAGS_BIT), at + width
 
 
 @part
 def _put_special(folded: Bytes, kinds: Bytes, size: int, entry: int, alphabet: Alphabet) -> int:
-    first = entry & u64(WORD - 1)
-    for place in range(first, first + ((entry ^ u64(SPECIAL)) >> u64(WORD_BIT))):
+    first = entry & LOW_BYTES[3]
+    for place in range(first, first + ((entry ^ u64(SPECIAL)) >> u64(FLAGS_BIT))):
         char = u64(alphabet.expansions[place])
         kinds[size] = 0
-        last = size - (u64(WIDE) if kinds[size - ONE] & LATER else ONE)
+        last = size - (u64(WIDE_BYTES) if kinds[size - ONE] & WIDE else ONE)
         pair = _char_at(folded, kinds, last)[0] << u64(32) | char
         low, high = 0, len(alphabet.pairs) - 1
         while low < high:
@@ -150,7 +148,12 @@ def _put_ascii(data: Bytes, at: int, count: int, folded: Bytes, kinds: Bytes, si
         letter = u8(u8(byte | 0x20) - 0x61) < u8(26)
         digit, visible = u8(byte - 0x30) < u8(10), u8(byte - 0x21) < u8(94)
         folded[size + n] = (byte | 0x20 * letter) * visible
-        kinds[size + n] = FIRST * visible | IN_WORD * (letter | digit)
+        kinds[size + n] = VISIBLE * visible | IN_WORD * (letter | digit)
+
+
+@part
+def _more(point: int, byte: int) -> int:
+    return point << u64(6) | u64(byte & 0x3F)
 
 
 @part
@@ -159,23 +162,23 @@ def _fold(data: Bytes, at: int, end: int, alphabet: Alphabet, folded: Bytes, kin
     entries, size = alphabet.entries, _put(folded, kinds, u64(0), u64(SPACE))
     while at < end:
         point = u64(data[at])
-        if point >= u64(0x80):
-            width = u64(2) + u64(point >= u64(0xE0)) + u64(point >= u64(0xF0))
-            if at + width > end:
-                break
-            point = (point & (u64(0x7F) >> width)) << u64(6) | u64(data[at + ONE] & 0x3F)
-            if width > u64(2):
-                point = point << u64(6) | u64(data[at + u64(2)] & 0x3F)
-                if width > u64(3):
-                    point = min(point << u64(6) | u64(data[at + u64(3)] & 0x3F), u64(0x10FFFF))
-            at += width
-        elif at + u64(8) <= end and not _eight(data, at) & u64(0x80) * EACH:
-            run = _ascii_run(data, at, end)
-            _put_ascii(data, at, run, folded, kinds, size)
-            at, size = at + run, size + run
-            continue
-        else:
+        if point < u64(0x80):
+            if at + u64(8) <= end and not _eight(data, at) & u64(0x80) * EACH:
+                run = _ascii_run(data, at, end)
+                _put_ascii(data, at, run, folded, kinds, size)
+                at, size = at + run, size + run
+                continue
             at += ONE
+        elif point < u64(0xE0) and at + u64(2) <= end:
+            point, at = _more(point & u64(0x1F), data[at + ONE]), at + u64(2)
+        elif point < u64(0xF0) and at + u64(3) <= end:
+            point = _more(_more(point & u64(0xF), data[at + ONE]), data[at + u64(2)])
+            at += u64(3)
+        elif at + u64(4) <= end:
+            point = _more(_more(point & u64(0x7), data[at + ONE]), data[at + u64(2)])
+            point, at = min(_more(point, data[at + u64(3)]), u64(0x10FFFF)), at + u64(4)
+        else:
+            break
         entry = u64(entries[point])
         if entry < u64(SPECIAL):
             size = _put(folded, kinds, size, entry)
@@ -195,7 +198,7 @@ def _split(kinds: Bytes, size: int, starts: Codes) -> int:
         for n in range(8):
             at = block + u64(8 * n)
             own, before = _eight(kinds, at), _eight(kinds, at - ONE)
-            flags = own & ~((own & before) >> ONE) & u64(FIRST) * EACH
+            flags = own & ~((own & before) >> ONE) & u64(VISIBLE) * EACH
             bits |= (flags * u64(0x0102040810204080) >> u64(56)) << u64(8 * n)  # a bit a byte
         while bits:
             starts[tokens] = block + u64(trailing_zeros(bits))

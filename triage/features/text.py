@@ -19,8 +19,8 @@ _thread = threading.local()
 def _new_scratch(size: int) -> Scratch:
     room = size + 1  # a text folds to no more characters than it has bytes
     return Scratch(
-        folded=np.empty(kernels.WIDE * room + kernels.PADDING, np.uint8),
-        kinds=np.empty(kernels.WIDE * room + kernels.PADDING, np.uint8),
+        folded=np.empty(kernels.WIDE_BYTES * room + kernels.PADDING, np.uint8),
+        kinds=np.empty(kernels.WIDE_BYTES * room + kernels.PADDING, np.uint8),
         starts=np.empty(room, np.uint32),
         hashes=np.empty(room, np.uint32),
         features=np.empty(2 * room, np.uint32),
@@ -110,8 +110,8 @@ class Spelling:
         is_pair, token = divmod(int(self._firsts[feature]), self.tokens)
         end, start, chars = int(self._starts[token + 1 + is_pair]), self._starts[token], []
         while end > start:
-            width = kernels.WIDE if self._folded[end - 1] >= 0x80 else 1
-            point = int.from_bytes(self._folded[end - width : end], "little") % kernels.WIDE_MARK
+            width = kernels.WIDE_BYTES if self._folded[end - 1] >= 0x80 else 1
+            point = int.from_bytes(self._folded[end - width : end], "little") % alphabet.WIDE_MARK
             chars.append(" " if point == alphabet.SPACE else chr(point))
             end -= width
         return " ".join("".join(reversed(chars)).encode(errors="replace").decode().split())
@@ -125,7 +125,7 @@ def spell(text: str, subwords: bool) -> Spelling:
     firsts, starts = scratch.firsts[:found].copy(), scratch.starts[: tokens + 1].copy()
     owners = np.arange(found)
     if subwords and tokens:
-        letters = scratch.kinds[: starts[-1]] == kernels.FIRST | kernels.IN_WORD
+        letters = scratch.kinds[: starts[-1]] == alphabet.VISIBLE | alphabet.IN_WORD
         lengths = np.add.reduceat(letters, starts[:-1], dtype=np.int64)[firsts[:distinct], None]
         widths = np.arange(2, kernels.LONGEST_GRAM + 1)
         grams = np.maximum(np.minimum(lengths, kernels.LONGEST_WORD) + 3 - widths, 0)

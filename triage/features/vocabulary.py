@@ -27,4 +27,4 @@ def learn(texts: strings.Strings) -> tuple[Codes, float | None]:
 def unknown_shares(texts: strings.Strings, known: Codes) -> Floats:
     """NaN for a text without tokens."""
     tokens, counts = _tokens(texts)
-    return _shares(np.isin(tokens, known, invert=True, kind="table").astype(float), counts)
+    return _shares((~strings.among(tokens, known)).astype(float), counts)
