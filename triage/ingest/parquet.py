@@ -15,7 +15,7 @@ from triage.ingest.rows import Wanted
 from triage.ingest.sources import Source
 from triage.settings import Files
 
-BATCH_BYTES = limits.MB
+BATCH_BYTES = 4 * limits.MB
 MOST_BATCH_ROWS = 4096  # a column of few distinct values is far larger decoded than stored
 
 

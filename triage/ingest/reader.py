@@ -11,7 +11,7 @@ from triage.ingest.rows import Wanted
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
 
-BATCH_BYTES = 8 * limits.MB
+BATCH_BYTES = 16 * limits.MB
 BATCH_ROWS = 32_768
 READERS: dict[str, Callable[[Source, Wanted, Files], Iterator[pa.Table]]] = {
     "database": database.read,

@@ -140,7 +140,7 @@ class Inputs:
 
     def covering(self, index: int, scores: pa.Table, sequence: Ints) -> pa.Table:
         parked = self._scored.inputs[index]
-        if np.isin(sequence, parked["sequence"].to_numpy()).all():
+        if strings.among(sequence, parked["sequence"].to_numpy()).all():
             return parked
         usable = next((table for place, table in self._again if place == index), None)
         if usable is None or not usable["content_hash"].equals(scores["content_hash"]):

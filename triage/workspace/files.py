@@ -62,10 +62,13 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
 def write_table(table: pa.Table, path: Path) -> None:
     # Without Arrow's own schema in the file, dictionary columns read back as plain strings.
     names = table.column_names
+    leaves = [*names, *(f"{name}.key_value.{side}" for name in names for side in ("key", "value"))]
     pq.write_table(
         table,
         path,
         store_schema=False,
+        # Packing a hash takes longer than all else in a table of scores, and saves a tenth.
+        compression={leaf: "none" if leaf == "content_hash" else "snappy" for leaf in leaves},
         # An export reads only the first few texts of each of a queue's files.
         data_page_size=1 << 16,
         row_group_size=4096 if "priority" in names else None,
