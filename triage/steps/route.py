@@ -150,8 +150,7 @@ class _Output:
             # The id comes last so that a rerun gives reviewers the same order.
             table = table.sort_by([("priority", "descending"), ("article_id", "ascending")])
         name = f"part-{self._shard:06}-{self._written:03}.parquet"
-        with files.replacing(self._run.built / self._name / name, self._run.scratch) as draft:
-            files.write_table(table, draft)
+        files.add(table, self._run.built / self._name / name, self._run.scratch)
         self._written += 1
 
 

@@ -41,6 +41,16 @@ def commit(built: Path, target: Path) -> None:
         sync(folder)
 
 
+def add(table: pa.Table, target: Path, scratch: Path) -> None:
+    """Write a table into a folder that `commit` will sync later. It appears whole or not at all."""
+    write_table(table, draft := scratch / uuid.uuid4().hex)
+    if hasattr(os, "posix_fadvise"):
+        with draft.open("rb") as file:  # starts it on its way to the disk, without waiting
+            os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    target.parent.mkdir(parents=True, exist_ok=True)
+    draft.replace(target)
+
+
 def retire(folder: Path, scratch: Path) -> None:
     """Remove a folder with one rename. It is deleted along with the scratch space."""
     folder.rename(scratch / uuid.uuid4().hex)
