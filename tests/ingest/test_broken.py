@@ -42,6 +42,11 @@ def parquet():
         ),
         (
             "a.jsonl",
+            LINES + b'{"id": 8, "text": "b"}\n{"id": 9, "text": "c"}\n{"id": 5}, 0, {"id": 6}\n',
+            "malformed row",
+        ),
+        (
+            "a.jsonl",
             b"[1]\n" + LINES + b'{"id": 8, "text": "b"}\n{"id": 9, "text": "c"}',
             "malformed row",
         ),
@@ -174,6 +179,13 @@ def test_input_past_a_limit_is_refused_in_little_memory_and_time(cli):
     run = cli.process("score", "in", "--json", preexec_fn=cap).data
     assert (run["scored"], run["rejected_by_reason"]) == (5, {"too large": 1, "malformed row": 1})
     assert ["limit" in file["reason"] for file in run["left_out"]] == [True] * 4
+
+
+def test_broken_json_lines_do_not_mend_one_another(cli):
+    broken = b'{"id": 4, "text": "a", "x": [{}\n{}]}\n{"id": 5}, 0, {"id": 6}\n'
+    Path("a.jsonl").write_bytes(LINES + broken + LINES)
+    run = cli("score", "a.jsonl")
+    assert (run["scored"], cli.table("rejected", run).row.tolist()) == (6, [4, 5, 6])
 
 
 def test_the_kernels_stay_inside_their_buffers(tmp_path):

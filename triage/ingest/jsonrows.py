@@ -3,7 +3,9 @@
 import codecs
 import json
 import re
+import uuid
 from collections.abc import Iterator
+from contextlib import suppress
 from itertools import chain
 from typing import Any
 
@@ -17,6 +19,8 @@ from triage.settings import Files
 
 # Whole numbers stay as written, so that a long id keeps its digits.
 _decode = json.JSONDecoder(parse_int=str, strict=False).raw_decode
+_FENCE = str(uuid.uuid4().int >> 64)
+LINES_AT_ONCE = 64
 SPACE = re.compile(r"\s*")
 TOO_DEEP = "it is nested too deeply"
 
@@ -40,20 +44,38 @@ def _object(line: bytes) -> dict[str, Any] | str:
     return f"{rows.MALFORMED}: the line is not one JSON object"
 
 
+def _objects(lines: list[bytes]) -> list[Any]:
+    """`_object` of each line. Parsing them as one array is far quicker. A number that no file
+    can hold stands between the lines, so that a broken one cannot pass by joining the next."""
+    with suppress(ValueError, RecursionError):
+        text = (b"[%b]" % f",{_FENCE},".encode().join(lines)).decode()
+        values, end = _decode(text)
+        objects = values[::2]
+        fenced = values[1::2] == [_FENCE] * (len(lines) - 1) and len(objects) == len(lines)
+        if fenced and end == len(text) and set(map(type, objects)) == {dict}:
+            return objects
+    return list(map(_object, lines))
+
+
 def _block(numbers: list[int], values: list[Any]) -> Block:
+    if str not in map(type, values):
+        return numbers, values, {}
     problems = {place: value for place, value in enumerate(values) if type(value) is str}
-    return numbers, [{} if type(v) is str else v for v in values] if problems else values, problems
+    return numbers, [{} if type(value) is str else value for value in values], problems
 
 
 def _lines(source: Source, stream: Iterator[bytes]) -> Iterator[Block]:
     rest, first = b"", 1
     for chunk in stream:
-        lines = (rest + chunk).splitlines(keepends=True)
+        lines = chunk.splitlines(keepends=True)
+        lines[:1] = b"".join([rest, *lines[:1]]).splitlines(keepends=True)
         rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
         if len(rest) > limits.RECORD_BYTES:
             raise streams.row_too_long(source)
         numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
-        yield _block(numbers, [_object(lines[number - first]) for number in numbers])
+        filled = [lines[n - first] for n in numbers] if len(numbers) < len(lines) else lines
+        groups = (filled[at : at + LINES_AT_ONCE] for at in range(0, len(filled), LINES_AT_ONCE))
+        yield _block(numbers, list(chain.from_iterable(map(_objects, groups))))
         first += len(lines)
     if rest.strip():
         last = _object(rest)

@@ -46,11 +46,12 @@ def _telling_lines(source: Source) -> bytes:
     """The lines that are not plain ASCII, which alone say anything about the encoding."""
     sample, rest = bytearray(), b""
     for chunk in chunks(source):
+        if chunk.isascii() and rest.isascii() and b"\0" not in chunk[:2]:
+            continue
         block = rest + chunk
         cut = block.rfind(b"\n") + 1 or block.rfind(b" ") + 1 or len(block)
         block, rest = block[:cut], block[cut:]
-        if not block.isascii() or b"\0" in block[:2]:
-            sample += _without_ascii_lines(block)
+        sample += _without_ascii_lines(block)
         if len(sample) > SAMPLE_BYTES:
             break
     return bytes(sample) + _without_ascii_lines(rest)
