@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 import triage
-from triage import settings
+from triage import settings, settingsfile
 from triage.ingest import sources
 from triage.steps import decisions, export, score, train, verdicts
 from triage.steps.site import Site
@@ -101,6 +101,6 @@ if __name__ == "__main__":
             *args.set,
         ]
         site = Site.open(
-            settings.load(None, [*overrides, f"review.audit_share={args.audit_share}"])
+            settingsfile.load(None, [*overrides, f"review.audit_share={args.audit_share}"])
         )
         play(stream.sample(frac=1, random_state=args.seed), test, site, Path(scratch))

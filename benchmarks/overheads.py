@@ -19,13 +19,13 @@ import pyarrow.parquet as pq
 from harness import TRIAGE, timed, triage
 from speed import FEW
 
-from triage import load_model, settings
+from triage import load_model, settingsfile
 from triage.steps import score
 from triage.steps.site import Site
 
-WITHOUT_PREFECT = """from triage import settings
+WITHOUT_PREFECT = """from triage import settingsfile
 from triage.steps import pipeline, site
-pipeline.run(site.Site.open(settings.load()))"""
+pipeline.run(site.Site.open(settingsfile.load()))"""
 
 
 def show(title: str, result: object) -> None:
@@ -43,7 +43,7 @@ def start_up(texts: list[str]) -> None:
 
 
 def long_history(few: pd.DataFrame, count: int) -> None:
-    site = Site.open(settings.load())
+    site = Site.open(settingsfile.load())
     for number in range(count):
         few[:20].assign(id=few.id[:20] + f" {number}").to_parquet("again.parquet")
         score.score(site, ["again.parquet"])

@@ -5,26 +5,30 @@ from typing import Any
 
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
-from triage.flows import pipeline, server
+from triage.flows import pipeline, server, workers
 
-from triage import settings
+from triage import settingsfile
 from triage.errors import InputError
 from triage.progress import log
 
 
 def _parameters(config: Path | None, overrides: list[str]) -> dict[str, Any]:
-    path = settings.find(config)
+    """Checked first: a server is slow to start, and a schedule's first run may be hours away."""
+    if settingsfile.load(config, overrides).cluster.address:
+        workers.dask_runner()
+    path = settingsfile.find(config)
     return {"config": path and str(path.absolute()), "overrides": overrides}
 
 
 def run_here(config: Path | None, overrides: list[str]) -> dict[str, Any]:
+    parameters = _parameters(config, overrides)
     with server.connected():
-        return pipeline.run(**_parameters(config, overrides))
+        return pipeline.run(**parameters)
 
 
 def serve(config: Path | None, overrides: list[str]) -> None:
     """Run the flow on its schedule until the process is told to stop."""
-    when = settings.load(config, overrides).schedule
+    when, parameters = settingsfile.load(config, overrides).schedule, _parameters(config, overrides)
     try:
         schedule = Cron(when.cron, timezone=when.timezone)
     except ValueError:
@@ -43,7 +47,7 @@ def serve(config: Path | None, overrides: list[str]) -> None:
         pipeline.run.serve(
             name=when.name,
             schedule=schedule,
-            parameters=_parameters(config, overrides),
+            parameters=parameters,
             limit=1,
             print_starting_message=False,
             entrypoint_type=EntrypointType.MODULE_PATH,

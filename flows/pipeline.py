@@ -6,7 +6,7 @@ from typing import Any
 from prefect import flow
 from triage.flows import observing, tasks
 
-from triage import settings
+from triage import settingsfile
 from triage.steps import dashboard, pipeline
 from triage.steps.site import Site
 
@@ -18,7 +18,7 @@ def _observed(
     config: str | None,
     overrides: list[str] | None,
 ) -> Summary:
-    site = Site.open(settings.load(config, overrides or ()))
+    site = Site.open(settingsfile.load(config, overrides or ()))
     with observing.observed(site.settings), tasks.stages(site.settings.cluster) as stages:
         summary = step(site, stages)
         observing.publish(site.settings, summary, dashboard.headline(site))

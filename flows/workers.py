@@ -12,6 +12,14 @@ from triage.parallel import cores
 WAIT_SECONDS = 60
 
 
+def dask_runner() -> Any:
+    try:
+        from prefect_dask.task_runners import DaskTaskRunner
+    except ImportError:
+        raise missing_extra("cluster.address", "dask") from None
+    return DaskTaskRunner
+
+
 @contextmanager
 def started(address: str | None) -> Iterator[tuple[TaskRunner[Any], int]]:
     """Yields the runner, and how many tasks it runs at once."""
@@ -19,13 +27,9 @@ def started(address: str | None) -> Iterator[tuple[TaskRunner[Any], int]]:
         with ThreadPoolTaskRunner[Any](max_workers=cores()) as threads:
             yield threads, cores()
         return
-    try:
-        from prefect_dask.task_runners import DaskTaskRunner
-    except ImportError:
-        raise missing_extra("cluster.address", "dask") from None
     with ExitStack() as stack:
         try:
-            runner = stack.enter_context(DaskTaskRunner(address=address))
+            runner = stack.enter_context(dask_runner()(address=address))
             runner.client.wait_for_workers(1, WAIT_SECONDS)
         except OSError:
             raise TransientError(

@@ -10,7 +10,7 @@ import pytest
 import typer
 
 from tests.conftest import PROGRAM, sample
-from triage import settings
+from triage import settings, settingsfile
 from triage.cli.main import app
 
 ROOT = Path(__file__).parents[1]
@@ -49,13 +49,15 @@ def test_init_train_evaluate_and_score_from_a_strangers_file(bare, labelled):
 
 def test_the_example_settings_are_the_defaults(bare):
     bare.settings(resources.files("triage.config").joinpath("triage.toml").read_text("utf-8"))
-    assert settings.load().model_dump() == settings.parse(settings.Settings, {}).model_dump()
+    assert (
+        settingsfile.load().model_dump() == settingsfile.parse(settings.Settings, {}).model_dump()
+    )
 
 
 def test_relative_paths_start_at_the_settings_file(bare):
     Path("etc").mkdir()
     Path("etc/t.toml").write_text('[input]\narticles = "in"')
-    loaded = settings.load("etc/t.toml")
+    loaded = settingsfile.load("etc/t.toml")
     assert loaded.workspace == str(bare.folder / "etc/workspace")
     assert loaded.input.articles == (str(bare.folder / "etc/in"),)
 

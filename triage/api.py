@@ -10,8 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from triage import settings as settings_file
-from triage import tables
+from triage import settingsfile, tables
 from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
@@ -39,8 +38,8 @@ FEW_TEXTS = 16  # up to which scoring them one by one is quicker than building a
 
 def _settings(config: Config) -> Settings:
     if config is None or isinstance(config, Mapping):
-        return settings_file.parse(Settings, config or {})
-    return settings_file.load(Path(config))
+        return settingsfile.parse(Settings, config or {})
+    return settingsfile.load(Path(config))
 
 
 def _site(settings: Settings, workspace: Place | None) -> Site:

@@ -55,3 +55,12 @@ def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(cli, server):
         pd.testing.assert_frame_equal(
             *(cli.table(name, one).drop(columns=["run_id", "sequence"]) for one in (remote, here))
         )
+
+
+@pytest.mark.parametrize("command", ["run", "schedule"])
+def test_a_missing_extra_is_named_before_a_server_starts(cli, articles, command, monkeypatch):
+    monkeypatch.setitem(sys.modules, "prefect_dask.task_runners", None)
+    monkeypatch.delattr("triage.flows.server.connected")
+    articles.to_parquet("a.parquet")
+    cli.settings('input.articles = "a.parquet"\ncluster.address = "tcp://127.0.0.1:1"')
+    assert "pip install '.[dask]'" in cli.refusal(command)

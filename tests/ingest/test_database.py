@@ -1,5 +1,6 @@
+import sqlite3
 import sys
-from contextlib import suppress
+from contextlib import closing, suppress
 from pathlib import Path
 
 import pytest
@@ -91,3 +92,17 @@ def test_a_missing_driver_names_its_extra(cli, monkeypatch):
     monkeypatch.setitem(sys.modules, "psycopg", None)
     cli.settings('[input.database]\nurl = "postgresql://a@127.0.0.1/b"\nquery = "q"\ncursor = "c"')
     assert "pip install '.[sql]'" in cli.refusal("score")
+
+
+def test_an_sqlite_path_starts_at_the_settings_file_and_is_never_created(cli):
+    pytest.importorskip("sqlalchemy", reason="needs the 'sql' extra")
+    Path("site").mkdir()
+    Path("site/triage.toml").write_text(
+        """workspace = "../workspace"
+        input.database = { url = "sqlite:///a.db", query = "SELECT * FROM t", cursor = "id" }"""
+    )
+    assert "no database at" in cli.refusal("score", "--config", "site/triage.toml")
+    assert not list(Path().rglob("*.db"))
+    with closing(sqlite3.connect("site/a.db")) as database:
+        database.execute("CREATE TABLE t AS SELECT 1 AS id, 'buy now' AS text")
+    assert cli("score", "--config", "site/triage.toml")["scored"] == 1

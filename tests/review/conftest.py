@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from triage import settings
+from triage import settings, settingsfile
 from triage.ingest import sources
 from triage.steps import decisions, export, score, verdicts
 from triage.steps.site import Site
@@ -15,7 +15,7 @@ class Desk:
 
     def __init__(self, *overrides):
         self.now, self._files = datetime(2020, 1, 1, tzinfo=UTC), 0
-        self.site = Site.open(settings.load(None, overrides), self._tick)
+        self.site = Site.open(settingsfile.load(None, overrides), self._tick)
 
     def _tick(self):
         self.now += timedelta(seconds=1)

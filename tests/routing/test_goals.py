@@ -83,6 +83,14 @@ def test_the_trade_off_agrees_with_the_card(cli, model):
     assert "share = 0.0135" in cli.text("thresholds", "--per-day", 100_000)
 
 
+def test_scoring_a_file_again_adds_nothing_to_the_days_volume(cli, articles):
+    articles.to_parquet("a.parquet")
+    articles[:50].to_parquet("b.parquet")
+    for arguments in (["a.parquet"], ["a.parquet", "--again"], ["b.parquet"]):
+        cli("score", *arguments)
+    assert cli("thresholds")["articles_a_day"] == len(articles) + 50
+
+
 def test_impact_ranks_a_queue_and_changes_nothing_else(cli, articles):
     articles["views"] = np.random.default_rng(0).integers(1, 10**6, len(articles))
     plain, ranked = cli.score(articles), cli.score(articles, "--set", "routing.impact=views")

@@ -27,9 +27,9 @@ class Options:
     overrides: list[str]
 
     def settings(self) -> "Settings":
-        from triage import settings
+        from triage import settingsfile
 
-        return settings.load(self.config, self.overrides)
+        return settingsfile.load(self.config, self.overrides)
 
     def site(self) -> "Site":
         from triage.steps.site import Site

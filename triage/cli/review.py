@@ -66,13 +66,15 @@ def import_(
     files: Annotated[list[str], Argument(metavar="FILE...", help="Filled-in batches.")],
 ) -> Outcome:
     """Take verdicts back. Good rows are kept even if others are wrong."""
-    from triage import settings
+    from triage import settings, settingsfile
     from triage.ingest import sources
     from triage.progress import log
     from triage.steps import verdicts
 
     # How the site's own files are saved says nothing about these, so only --set counts here.
-    given = settings.parse(settings.Settings, settings.overridden({}, options.overrides)).input
+    given = settingsfile.parse(
+        settings.Settings, settingsfile.overridden({}, options.overrides)
+    ).input
     data = verdicts.import_files(options.site(), sources.find(files), given)
     for problem in data["problems"][:MOST_PROBLEMS]:
         log.error("%s", verdicts.describe(problem))

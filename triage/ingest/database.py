@@ -10,6 +10,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import date, datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -53,6 +54,9 @@ def _connected(options: Database) -> Iterator[Any]:
     from sqlalchemy import NullPool, create_engine, exc
 
     url, password = _url(options), os.environ.get(options.password_env)
+    # SQLite would make an empty database of a mistyped path.
+    if url.drivername == "sqlite" and not url.query and not Path(url.database or "").is_file():
+        raise InputError(f"There is no database at {url.database}. Correct input.database.url.")
     try:
         url = url.set(password=password) if password and url.username else url
         with create_engine(url, poolclass=NullPool, hide_parameters=True).connect() as connection:

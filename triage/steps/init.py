@@ -11,7 +11,7 @@ from typing import Any
 import pyarrow as pa
 import tomlkit
 
-from triage import settings
+from triage import settingsfile
 from triage.errors import InputError, listed
 from triage.ingest import reader, rows, sources
 from triage.settings import GRADES, Settings, label_key
@@ -126,8 +126,8 @@ def _fill_labels(document: Any, cells: list[str], given: Settings) -> list[str]:
 def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool) -> dict[str, Any]:
     if path.exists() and not force:
         raise InputError(f"{path} exists already. Pass --force to replace it.")
-    chosen = settings.overridden({}, overrides)
-    given, document, notes = settings.parse(Settings, chosen), template(), []
+    chosen = settingsfile.overridden({}, overrides)
+    given, document, notes = settingsfile.parse(Settings, chosen), template(), []
     if sample:
         columns = _columns(sample, given)
         guess = _guess(columns) | chosen.get("input", {})

@@ -13,8 +13,12 @@ RECENT_DAYS = 7
 
 def thresholds(site: Site, per_day: int | None) -> dict[str, Any]:
     model, by_day = models.live(site.workspace), Counter[Any]()
-    for run in runs.ledger(site.workspace).select(["finished_at", "scored"]).to_pylist():
-        by_day[run["finished_at"].date()] += run["scored"]
+    seen = set[str]()
+    for run in runs.ledger(site.workspace).select(["finished_at", "scored", "files"]).to_pylist():
+        digests = {file["digest"] for file in run["files"]}
+        if "" in digests or digests - seen:  # files scored again are no new articles
+            by_day[run["finished_at"].date()] += run["scored"]
+        seen |= digests
     recent = [count for _, count in sorted(by_day.items()) if count][-RECENT_DAYS:]
     origin = "given" if per_day else "recent runs" if recent else "assumed"
     volume = per_day or (round(sum(recent) / len(recent)) if recent else ASSUMED_PER_DAY)
