@@ -32,13 +32,16 @@ def in_order(
         yield pending.popleft().result()
 
 
-def in_threads(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
-    pool = ThreadPoolExecutor(cores())
+def in_threads(
+    function: Callable[[Item], Result], items: Iterable[Item], threads: int | None = None
+) -> Iterator[Result]:
+    threads = threads or cores()
+    pool = ThreadPoolExecutor(threads)
 
     def submit(item: Item) -> Future[Result]:
         return pool.submit(function, item)
 
     try:
-        yield from in_order(submit, items, ahead=2 * cores())
+        yield from in_order(submit, items, ahead=2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)

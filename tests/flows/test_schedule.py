@@ -107,6 +107,7 @@ def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, s
     deployment = server.get("/deployments/name/triage-score/triage-score").json()
     run = server.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
     prefect("-m", "prefect", "worker", "start", "--pool", "triage", "--run-once")
+    assert server.get(f"/flow_runs/{run['id']}").json()["state_type"] == "COMPLETED"
     assert len(cli.table("scores")) == 300
 
     ours = {"flow_runs": {"id": {"any_": [run["id"]]}}}

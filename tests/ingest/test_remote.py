@@ -10,6 +10,7 @@ import pytest
 from tests.conftest import sample
 from tests.flows.conftest import eventually
 from tests.ingest import servers
+from triage.ingest.sources import SMALL_BYTES
 
 pytestmark = pytest.mark.xdist_group("s3")
 
@@ -76,9 +77,13 @@ def test_many_objects_in_and_everything_out(cli, store, articles, model):
     ).scored.tolist() == [1410, 1]
 
 
-@pytest.mark.parametrize("cuts", [1, 1000])
-def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, cuts):
-    store.pipe("site/big.csv", sample(3000, 3).to_csv().encode())
+@pytest.mark.parametrize(
+    ("size", "cuts"), [(SMALL_BYTES // 4, 1), (2 * SMALL_BYTES, 1), (2 * SMALL_BYTES, 1000)]
+)
+def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, size, cuts):
+    store.pipe(
+        "site/big.csv", sample(3000, 3).assign(padding="x" * (size // 3000)).to_csv().encode()
+    )
     left = [cuts]
 
     class Cutter(socketserver.BaseRequestHandler):

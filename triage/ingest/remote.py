@@ -135,6 +135,11 @@ def download(url: str, expected_stamp: str) -> BinaryIO:
     return _Download(url, expected_stamp)  # type: ignore[return-value]
 
 
+def content(url: str) -> bytes:
+    with _reaching(url) as (system, path):
+        return system.cat_file(path)
+
+
 def exists(url: str) -> bool:
     with _reaching(url) as (system, path):
         return system.isfile(path)

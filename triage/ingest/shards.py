@@ -13,7 +13,7 @@ import pyarrow as pa
 from triage.errors import FileError
 from triage.ingest import limits, parquet, reader
 from triage.ingest.articles import Reading
-from triage.ingest.sources import Source
+from triage.ingest.sources import Source, fetched_ahead
 from triage.ingest.spool import Spool
 
 SHARD_BYTES = 64 * limits.MB
@@ -70,7 +70,7 @@ class Planner:
         self.records: list[dict[str, str]] = []
 
     def __iter__(self) -> Iterator[Shard]:
-        for source in self._sources:
+        for source in fetched_ahead(self._sources):
             try:
                 with reader.blaming(source):
                     groups = self._row_groups(source)
@@ -84,7 +84,7 @@ class Planner:
 
     def _row_groups(self, source: Source) -> list[tuple[int, int]]:
         """Each row group's rows and bytes, if the file can be read in place."""
-        if source.format != "parquet" or source.compression:
+        if source.format != "parquet" or source.compression or source.content is not None:
             return []
         with parquet.opened(source) as file:
             groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]

@@ -1,17 +1,20 @@
 """Finds the files that a path, folder or glob names, and tells whether they have changed."""
 
 import glob
+import io
 import os
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
 import xxhash
 
-from triage.errors import FileError, InputError
+from triage.errors import FileError, InputError, TransientError
 from triage.ingest import remote
 from triage.ingest.limits import MB
+from triage.parallel import in_threads
 from triage.progress import log
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
@@ -24,6 +27,7 @@ FORMATS = {
 }
 # Hidden files, Spark's markers and Excel's lock files.
 NOT_DATA = (".", "_SUCCESS", "_temporary", "_delta_log", "_metadata", "_common_metadata", "~$")
+SMALL_BYTES, FETCHERS = 2 * MB, 10
 
 
 @dataclass(frozen=True)
@@ -36,6 +40,7 @@ class Source:
     stamp: str  # changes whenever the file may have
     modified: float
     url: str | None = field(default=None, repr=False)  # unlike `path`, it may hold a token
+    content: bytes | None = field(default=None, repr=False, compare=False)  # if fetched ahead
 
     @property
     def compression(self) -> str | None:
@@ -46,6 +51,8 @@ class Source:
         return _format(self.path)
 
     def open(self) -> BinaryIO:
+        if self.content is not None:
+            return io.BytesIO(self.content)
         return remote.download(self.url, self.stamp) if self.url else Path(self.path).open("rb")
 
     def digest(self) -> str:
@@ -72,6 +79,20 @@ class Source:
             return  # checked each time that it is opened
         if not Path(self.path).exists() or _source(self.path, self.name) != self:
             raise FileError(f"{self.path} changed while it was read: it is still being written.")
+
+
+def fetched_ahead(found: Sequence[Source]) -> Iterator[Source]:
+    """Small objects come with their content. One by one, they would be all waiting."""
+
+    def fetched(source: Source) -> Source:
+        if source.url and source.size <= SMALL_BYTES:
+            with suppress(InputError, TransientError):  # reading it will say what is wrong
+                return replace(source, content=remote.content(source.url))
+        return source
+
+    if not any(source.url for source in found):
+        return iter(found)
+    return in_threads(fetched, found, threads=FETCHERS)
 
 
 def _format(path: str) -> str | None:

@@ -13,7 +13,7 @@ from triage.errors import InputError, quoted
 from triage.features import strings
 from triage.ingest import articles, reader, rows
 from triage.ingest.articles import Reading
-from triage.ingest.sources import Source
+from triage.ingest.sources import Source, fetched_ahead
 from triage.progress import log, track
 from triage.settings import GRADES, Features, Settings, label_key
 
@@ -75,7 +75,7 @@ def reading_for(
 
 def rows_of(sources: Sequence[Source], reading: Reading) -> Iterator[pa.Table]:
     with track("Reading labelled articles") as report:
-        for done, source in enumerate(sources):
+        for done, source in enumerate(fetched_ahead(sources)):
             yield from reader.read(source, reading.wanted, reading.options)
             source.check_unchanged()
             report((done + 1) / len(sources))
