@@ -29,7 +29,7 @@ pipeline.run(site.Site.open(settingsfile.load()))"""
 
 
 def show(title: str, result: object) -> None:
-    print(f"{title:40}{result}", flush=True)
+    print(f"{title:48}{result}", flush=True)
 
 
 def start_up(texts: list[str]) -> None:
@@ -53,7 +53,7 @@ def long_history(few: pd.DataFrame, count: int) -> None:
     )
 
 
-def with_prefect(articles: Path) -> None:
+def with_prefect(articles: Path, history: Path | None = None) -> None:
     os.environ["PREFECT_HOME"] = str(Path("prefect").absolute())
     from triage.flows import server
 
@@ -67,8 +67,9 @@ def with_prefect(articles: Path) -> None:
             ("without Prefect", (sys.executable, "-c", WITHOUT_PREFECT)),
             ("triage run", flow),
         ):
-            shutil.rmtree("workspace/runs")
-            show(f"{title}, {articles.name}", timed(*command))
+            shutil.rmtree("workspace")
+            shutil.copytree(history or "fresh", "workspace")
+            show(f"{title}, {articles.name}{', long history' if history else ''}", timed(*command))
 
 
 def with_categories(labelled: Path, articles: Path) -> None:
@@ -92,8 +93,11 @@ if __name__ == "__main__":
         few = next(pq.ParquetFile(args.articles).iter_batches(100)).to_pandas()
         few.to_parquet("few.parquet")
         triage("train", args.labelled, "--set=training.solver=adam")
+        shutil.copytree("workspace", "fresh")
         start_up(list(few.text))
         long_history(few, args.history)
-        with_prefect(Path("few.parquet").absolute())
+        few.assign(id="new " + few.id).to_parquet(new := Path("new.parquet").absolute())
+        with_prefect(new, shutil.copytree("workspace", Path("old")))
+        with_prefect(new)
         with_prefect(args.articles)
         with_categories(args.labelled, args.articles)

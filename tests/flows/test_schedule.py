@@ -106,8 +106,15 @@ def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, s
     prefect("-m", "prefect", "--no-prompt", "deploy", "--name", "triage-score")
     deployment = server.get("/deployments/name/triage-score/triage-score").json()
     run = server.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
-    prefect("-m", "prefect", "worker", "start", "--pool", "triage", "--run-once")
-    assert server.get(f"/flow_runs/{run['id']}").json()["state_type"] == "COMPLETED"
+
+    def worked():
+        """The worker asks for work just once, and a busy server may turn it away."""
+        prefect("-m", "prefect", "worker", "start", "--pool", "triage", "--run-once")
+        state = server.get(f"/flow_runs/{run['id']}").json()["state"]
+        return state["type"] != "SCHEDULED" and state
+
+    state = eventually(worked)
+    assert state["type"] == "COMPLETED", state
     assert len(cli.table("scores")) == 300
 
     ours = {"flow_runs": {"id": {"any_": [run["id"]]}}}
