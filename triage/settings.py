@@ -1,6 +1,7 @@
 """The settings: parsed once, frozen, with unknown keys refused. triage.toml explains each."""
 
 import difflib
+import re
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -17,6 +18,7 @@ from pydantic import (
 )
 
 SQLITE = "sqlite:///"
+PASSWORD_IN_URL = "the URL holds a password. Put it in the environment."
 GRADES = {"good": 1.0, "ordinary": 0.5, "bad": 0.0}
 
 
@@ -34,7 +36,14 @@ def _as_list(value: Any) -> Any:
     return [str(one) if isinstance(one, int | float | Path) else one for one in values]
 
 
+def holds_password(url: str) -> bool:
+    """Unlike a URL parser, it also sees a password with a slash in it."""
+    return bool(re.search(r"://[^/:@\[]*:(?!\d+/)[^@]*@", url))
+
+
 def _located(place: str, info: ValidationInfo) -> str:
+    if holds_password(place):
+        raise ValueError(PASSWORD_IN_URL)
     return place if "://" in place else str((info.context or Path.cwd()) / Path(place).expanduser())
 
 
@@ -106,6 +115,12 @@ class Database(Section):
     def _located_file(cls, url: str, info: ValidationInfo) -> str:
         path = url.removeprefix(SQLITE)
         return url if path == url or path.startswith("file:") else SQLITE + _located(path, info)
+
+    @model_validator(mode="after")
+    def _no_password(self) -> Self:
+        if holds_password(self.url) or re.search(r"[?&][^=]*(pass|pwd)", self.url, re.I):
+            raise ValueError(f"url holds a password. Put it in ${self.password_env}.")
+        return self
 
 
 class Input(Files):
@@ -244,6 +259,13 @@ class Dashboard(Section):
 
 class Cluster(Section):
     address: str | None = None
+
+    @field_validator("address")
+    @classmethod
+    def _host_and_port(cls, address: str | None) -> str | None:
+        if address is not None and not re.fullmatch(r"((tcp|tls|wss?)://)?[^/\s]+:\d+", address):
+            raise ValueError("give the Dask scheduler's address, such as tcp://host:8786.")
+        return address
 
 
 class Schedule(Section):

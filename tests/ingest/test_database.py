@@ -76,15 +76,59 @@ def test_each_run_takes_only_new_and_edited_rows_and_misses_none(cli, database, 
 
 
 @pytest.mark.xdist_group("postgres")
+@pytest.mark.parametrize(
+    "cursor",
+    [
+        "at",
+        "at AT TIME ZONE 'Etc/GMT+12'",
+        "at AT TIME ZONE 'Asia/Shanghai'",
+        "(at AT TIME ZONE 'America/New_York')::date",
+        "(at AT TIME ZONE 'America/New_York')::text",
+        "CASE WHEN at > now() THEN 'NaN' ELSE extract(epoch FROM at) END",
+    ],
+)
+def test_a_row_dated_ahead_hides_no_later_row_in_any_time_zone(cli, database, cursor):
+    query = f"SELECT id, body AS text, 'infinity'::date AS unused, {cursor} AS \"AT\" FROM posts"
+    arguments = "score", "--set", f"input.database.query={query} WHERE id < 3"
+    database.execute(
+        """INSERT INTO posts VALUES
+        (-1, 'soon', now() + interval '2 hours'), (-2, 'next week', now() + interval '7 days')"""
+    )
+    assert cli(*arguments)["scored"] == 4
+    assert cli(*arguments)["run_id"] is None
+    database.execute("INSERT INTO posts VALUES (-3, 'now', now())")
+    assert cli.table("scores", cli(*arguments)).article_id.tolist() == ["-3"]
+
+
+@pytest.mark.xdist_group("postgres")
 def test_mistakes_are_named_and_passwords_are_not(cli, database, monkeypatch):
     assert '"nope" does not exist' in cli.refusal(
         "score", "--set", "input.database.query=SELECT * FROM nope"
     )
+    for columns in ("id, gen_random_uuid() AS at", "id, body AS at", "id"):
+        query = f"input.database.query=SELECT {columns}, body AS text FROM posts"
+        assert "input.database.cursor" in cli.refusal("score", "--set", query)
     error = cli.refusal("score", "--set", "input.database.url=postgresql://a:hunter2@127.0.0.1/b")
     monkeypatch.setenv("TRIAGE_DATABASE_PASSWORD", "hunter2")
     error += cli.refusal("score")
     assert "holds a password" in error
     assert "password authentication failed" in error
+    assert "$TRIAGE_DATABASE_PASSWORD" in error.splitlines()[-1]
+    assert "hunter2" not in error
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["score", "store://key:hunter2/x@127.0.0.1/in"],
+        ["run", "--set", "input.articles=store://key:x/hunter2@127.0.0.1/in"],
+        ["run", "--set", "input.database={url='x://a:x/hunter2@127.0.0.1', query='q', cursor='c'}"],
+        ["run", "--set", "input.database={url='x:///b?password=hunter2', query='q', cursor='c'}"],
+    ],
+)
+def test_a_password_in_a_url_is_refused_and_not_shown(cli, arguments):
+    error = cli.refusal(*arguments)
+    assert "holds a password" in error
     assert "hunter2" not in error
 
 

@@ -4,12 +4,11 @@ Each run reads again from `lookback` before the last cursor that it saw. That ca
 share a timestamp or commit late; those that it has scored already are then counted as unchanged.
 """
 
-import json
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from datetime import date, datetime, timedelta
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +16,7 @@ import pyarrow as pa
 import xxhash
 
 from triage.errors import FileError, InputError, TransientError, missing_extra
-from triage.ingest import rows, values
+from triage.ingest import cursors, rows
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import Source
 from triage.settings import Database, Files
@@ -34,8 +33,6 @@ def _url(options: Database) -> Any:
         raise InputError(
             "input.database.url is no URL such as postgresql://user@host/name."
         ) from None
-    if url.password or any("pass" in key.lower() or "pwd" in key.lower() for key in url.query):
-        raise InputError(f"input.database.url holds a password. Put it in ${options.password_env}.")
     return (
         url.set(drivername="postgresql+psycopg")
         if url.drivername in ("postgres", "postgresql")
@@ -68,20 +65,9 @@ def _connected(options: Database) -> Iterator[Any]:
     except exc.SQLAlchemyError as error:
         cause = str(getattr(error, "orig", error)).splitlines()[0].rstrip(".")
         lost = isinstance(error, exc.OperationalError) and "password" not in cause and url.host
-        raise (TransientError if lost else FileError)(f"{name(options)} failed: {cause}.") from None
-
-
-def _encoded(cursor: Any) -> str:
-    kind = next((k.__name__ for k in (datetime, date, str) if isinstance(cursor, k)), "number")
-    return json.dumps([kind, str(cursor)])
-
-
-def _before(encoded: str, lookback: float) -> Any:
-    kind, text = json.loads(encoded)
-    if kind == "number":
-        return int(int(text.partition(".")[0]) - lookback)
-    moment = datetime.fromisoformat(text) - timedelta(seconds=lookback)
-    return {"datetime": moment, "date": moment.date(), "str": str(moment)}[kind]
+        hint = f" The password comes from ${options.password_env}." * ("password" in cause)
+        message = f"{name(options)} failed: {cause}.{hint}"
+        raise (TransientError if lost else FileError)(message) from None
 
 
 @dataclass(frozen=True)
@@ -96,7 +82,7 @@ class Query(Source):
         return "database"
 
     def record(self) -> dict[str, str]:
-        stamp = _encoded(max(self.reached)) if self.reached else self.stamp
+        stamp = cursors.encoded(self.reached[-1]) if self.reached else self.stamp
         return {"path": self.path, "stamp": stamp, "digest": ""}
 
     def check_unchanged(self) -> None:
@@ -108,51 +94,36 @@ def find(options: Database, record: Mapping[str, str] | None) -> Query:
         return Query(name(options), "", 1, record["stamp"] if record else "", 0, options=options)
 
 
-def _at_most(cursor: Any, now: Any) -> Any:
-    """A row dated in the future must not carry the cursor past rows that are yet to come."""
-    if isinstance(cursor, datetime) and isinstance(now, datetime):
-        return min(
-            cursor, now.astimezone(cursor.tzinfo) if cursor.tzinfo else now.replace(tzinfo=None)
-        )
-    if isinstance(cursor, str):
-        values.time(cursor)
-    return cursor
-
-
 def read(source: Any, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
-    from sqlalchemy import column, func, literal_column, or_, select, text
+    from sqlalchemy import column, false, func, literal_column, or_, select, text
 
     given: Database = source.options
-    inner = (
-        text(given.query.strip().removesuffix(";").replace(":", r"\:") + "\n")
-        .columns()
-        .subquery("q")
-    )
-    query: Any = select(literal_column("*")).select_from(inner)
-    cursor: Any = column(given.cursor)
-    if source.stamp:
-        query = query.where(or_(cursor >= _before(source.stamp, given.lookback), cursor.is_(None)))
-    advice = {given.cursor: "Select it in input.database.query."}
+    sql = given.query.strip().removesuffix(";").replace(":", r"\:") + "\n"
+    inner = text(sql).columns().subquery("q")
+    advice = {given.cursor: "Select it in input.database.query, or correct input.database.cursor."}
     with _connected(given) as connection:
-        now, first = connection.scalar(select(func.current_timestamp())), 1
-        result = connection.execution_options(yield_per=ROWS_AT_ONCE).execute(
-            query.order_by(cursor)
-        )
-        header = list(result.keys())
-        places, [at] = (
-            wanted.locate(header, source.path),
-            Wanted(advice).locate(header, source.path).values(),
-        )
+        now = connection.scalar(select(func.current_timestamp()))
+        now = now if now.tzinfo else datetime.now(UTC)
+        no_rows: Any = select(literal_column("*")).select_from(inner).where(false())
+        header = list(connection.execute(no_rows).keys())
+        places = wanted.locate(header, source.path)
+        [at] = Wanted(advice).locate(header, source.path).values()
+        # Only the columns that are needed: another may be large, or hold what Python cannot.
+        columns: dict[int, Any] = {n: column(header[n]) for n in (at, *places.values())}
+        cursor, first = columns[at], 1
+        query = select(*columns.values()).select_from(inner).order_by(cursor)
+        if source.stamp:
+            start = cursors.before(source.stamp, given.lookback)
+            query = query.where(or_(cursor >= start, cursor.is_(None)))
+        result = connection.execution_options(yield_per=ROWS_AT_ONCE).execute(query)
         for block in result.partitions():
-            cells = list(zip(*block, strict=True))
+            cells = dict(zip(columns, zip(*block, strict=True), strict=True))
             try:
-                source.reached.extend(
-                    _at_most(one, now) for one in [c for c in cells[at] if c is not None][-1:]
-                )
+                source.reached.extend(cursors.reached(cells[at], now))
             except ValueError:
                 raise FileError(
-                    f"The cursor '{given.cursor}' must hold times or numbers."
+                    f"input.database.cursor, '{given.cursor}', must hold times or numbers."
                 ) from None
-            columns = {name: rows.strings(cells[place]) for name, place in places.items()}
-            yield rows.table(columns, source.path, range(first, first + len(block)), {})
+            texts = {name: rows.strings(cells[place]) for name, place in places.items()}
+            yield rows.table(texts, source.path, range(first, first + len(block)), {})
             first += len(block)
