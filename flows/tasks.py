@@ -7,7 +7,6 @@ from typing import Any
 
 from prefect import task
 from prefect.cache_policies import NO_CACHE
-from prefect.task_runners import TaskRunner
 from triage.flows import workers
 
 from triage.errors import InputError
@@ -44,18 +43,18 @@ def _once(name: str, step: Callable[..., Any], retries: int = 0) -> Callable[...
 
 
 def _for_each_shard(
-    name: str, step: Callable[[Any, Any], Any], runner: TaskRunner[Any], slots: int
+    name: str, step: Callable[[Any, Any], Any], submit: workers.Submit, slots: int
 ) -> Callable[..., Iterator[Any]]:
     def mapped(shards: Iterable[Any], run: Any) -> Iterator[Any]:
         as_task, works = _task(name, RETRIES), (partial(step, one, run) for one in shards)
-        return in_order(lambda work: runner.submit(as_task, {"work": work}), works, 2 * slots)
+        return in_order(lambda work: submit(as_task, {"work": work}), works, 2 * slots)
 
     return mapped
 
 
 @contextmanager
 def stages(cluster: Cluster) -> Iterator[pipeline.Stages]:
-    with workers.started(cluster.address) as (runner, slots):
+    with workers.started(cluster.address) as (submit, slots):
         yield pipeline.Stages(
             take_verdicts=_once("import verdicts", mailboxes.take_verdicts, RETRIES),
             training=train.Stages(
@@ -65,8 +64,8 @@ def stages(cluster: Cluster) -> Iterator[pipeline.Stages]:
             ),
             scoring=score.Stages(
                 ingest=_once("ingest", score.ingest, RETRIES),
-                score=_for_each_shard("score", shard.score, runner, slots),
-                route=_for_each_shard("route", route.route, runner, slots),
+                score=_for_each_shard("score", shard.score, submit, slots),
+                route=_for_each_shard("route", route.route, submit, slots),
                 publish=_once("publish", score.publish),
             ),
             fill_outbox=_once("fill outbox", mailboxes.fill_outbox, RETRIES),

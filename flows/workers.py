@@ -1,15 +1,21 @@
 """Where the shards' tasks run: on this machine's cores, or on a Dask cluster."""
 
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
+import asyncio
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from typing import Any
 
-from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from prefect.task_runners import ThreadPoolTaskRunner
 
 from triage.errors import TransientError, missing_extra
-from triage.parallel import cores
+from triage.parallel import Pending, cores
+from triage.progress import log
 
-WAIT_SECONDS = 60
+ANSWER_SECONDS, WORKER_SECONDS, POLL_SECONDS = 15, 60, 1
+Submit = Callable[[Any, dict[str, Any]], Pending[Any]]  # a task and its parameters
 
 
 def dask_runner() -> Any:
@@ -20,19 +26,75 @@ def dask_runner() -> Any:
     return DaskTaskRunner
 
 
+async def _greet(address: str) -> None:
+    """Dask's own client waits for ever on a port that speaks something else."""
+    from distributed import Security, rpc
+
+    async with rpc(address, connection_args=Security().get_connection_args("client")) as scheduler:
+        await asyncio.wait_for(scheduler.identity(), ANSWER_SECONDS)
+
+
+class _Cluster:
+    """Dask waits for ever for a worker, which would hold up every later run."""
+
+    def __init__(self, runner: Any, address: str) -> None:
+        self._runner, self._address = runner, address
+
+    @contextmanager
+    def watched(self) -> Iterator[None]:
+        from distributed import KilledWorker
+        from distributed.client import ClosedClientError
+
+        try:
+            yield
+        except KilledWorker:
+            raise TransientError("A shard ended each Dask worker that took it.") from None
+        except (CancelledError, ClosedClientError, OSError):
+            raise TransientError(f"Lost the Dask scheduler at {self._address}.") from None
+
+    def slots(self) -> int:
+        """How many tasks it runs at once, as soon as it has a worker."""
+        deadline = None
+        with self.watched():
+            while not (threads := self._runner.client.nthreads()):
+                if deadline is None:
+                    log.warning("Waiting up to %d s for a Dask worker.", WORKER_SECONDS)
+                    deadline = time.monotonic() + WORKER_SECONDS
+                if time.monotonic() > deadline:
+                    raise TransientError(f"The Dask cluster at {self._address} has no workers.")
+                time.sleep(POLL_SECONDS)
+        return sum(threads.values())
+
+    def submit(self, task: Any, parameters: dict[str, Any]) -> Pending[Any]:
+        with self.watched():
+            return _Watched(self._runner.submit(task, parameters), self)
+
+
+@dataclass(frozen=True)
+class _Watched:
+    future: Any
+    cluster: _Cluster
+
+    def result(self) -> Any:
+        while True:
+            with self.cluster.watched(), suppress(TimeoutError):
+                self.future.wrapped_future.result(POLL_SECONDS)
+                break
+            self.cluster.slots()
+        return self.future.result()  # raises what the task raised
+
+
 @contextmanager
-def started(address: str | None) -> Iterator[tuple[TaskRunner[Any], int]]:
-    """Yields the runner, and how many tasks it runs at once."""
+def started(address: str | None) -> Iterator[tuple[Submit, int]]:
+    """Yields the function that submits a task, and how many tasks run at once."""
     if address is None:
         with ThreadPoolTaskRunner[Any](max_workers=cores()) as threads:
-            yield threads, cores()
+            yield threads.submit, cores()
         return
-    with ExitStack() as stack:
+    with dask_runner()(address=address) as runner:
         try:
-            runner = stack.enter_context(dask_runner()(address=address))
-            runner.client.wait_for_workers(1, WAIT_SECONDS)
-        except OSError:
-            raise TransientError(
-                f"The Dask cluster at {address} does not answer, or has no workers."
-            ) from None
-        yield runner, sum(runner.client.nthreads().values())
+            asyncio.run(_greet(address))
+        except (OSError, MemoryError):  # another protocol's answer reads as a huge length
+            raise TransientError(f"No Dask scheduler answers at {address}.") from None
+        cluster = _Cluster(runner, address)
+        yield cluster.submit, cluster.slots()

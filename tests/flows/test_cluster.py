@@ -11,6 +11,7 @@ import pytest
 from tests.conftest import PROGRAM, sample
 from tests.flows.conftest import eventually, free_port
 from tests.ingest.servers import running
+from triage.errors import TransientError
 from triage.ingest.shards import SHARD_FILES
 
 pytestmark = pytest.mark.xdist_group("prefect")
@@ -64,3 +65,36 @@ def test_a_missing_extra_is_named_before_a_server_starts(cli, articles, command,
     articles.to_parquet("a.parquet")
     cli.settings('input.articles = "a.parquet"\ncluster.address = "tcp://127.0.0.1:1"')
     assert "pip install '.[dask]'" in cli.refusal(command)
+
+
+def test_a_cluster_that_goes_away_fails_the_run_and_does_not_hang_it(server, monkeypatch):
+    pytest.importorskip("prefect_dask", reason="needs the 'dask' extra")
+    from distributed import LocalCluster
+    from prefect import task
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from triage.flows import workers
+
+    monkeypatch.setattr(workers, "WORKER_SECONDS", 0)
+    monkeypatch.setattr(workers, "ANSWER_SECONDS", 2)
+    loopback = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
+    with (
+        temporary_settings({PREFECT_API_URL: server.environment["PREFECT_API_URL"]}),
+        LocalCluster(n_workers=1, processes=False, **loopback) as cluster,
+    ):
+        web = f"tcp://127.0.0.1:{cluster.scheduler.http_server.port}"
+        with pytest.raises(TransientError, match="No Dask scheduler"), workers.started(web):
+            pass
+        with workers.started(cluster.scheduler_address) as (submit, _):
+            cluster.scale(0)
+            eventually(lambda: not cluster.scheduler.workers)
+            pending = submit(task(lambda: 1), {})
+            with pytest.raises(TransientError, match="has no workers"):
+                pending.result()
+            cluster.close()
+            with pytest.raises(TransientError, match="Lost the Dask scheduler"):
+                pending.result()
+
+
+@pytest.mark.parametrize("address", ["http://127.0.0.1:8787", "127.0.0.1:abc", "host", ""])
+def test_an_address_that_is_no_schedulers_is_refused(cli, address):
+    assert "tcp://host:8786" in cli.refusal("run", "--set", f"cluster.address={address}")
