@@ -4,6 +4,7 @@ import socketserver
 import threading
 from contextlib import suppress
 
+import fsspec
 import pandas as pd
 import pytest
 
@@ -12,6 +13,7 @@ from tests.flows.conftest import eventually
 from tests.ingest import servers
 from triage.ingest.sources import SMALL_BYTES
 
+LARGE = 2 * SMALL_BYTES
 pytestmark = pytest.mark.xdist_group("s3")
 
 
@@ -78,9 +80,11 @@ def test_many_objects_in_and_everything_out(cli, store, articles, model):
 
 
 @pytest.mark.parametrize(
-    ("size", "cuts"), [(SMALL_BYTES // 4, 1), (2 * SMALL_BYTES, 1), (2 * SMALL_BYTES, 1000)]
+    ("size", "cuts", "status"),
+    [(SMALL_BYTES // 4, 1, 0), (LARGE, 1, 0), (LARGE, 1000, 2), (LARGE, 1, 1)],
+    ids=["fetched", "streamed", "an object that never arrives", "a store that stays away"],
 )
-def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, size, cuts):
+def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, size, cuts, status):
     store.pipe(
         "site/big.csv", sample(3000, 3).assign(padding="x" * (size // 3000)).to_csv().encode()
     )
@@ -88,6 +92,8 @@ def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, siz
 
     class Cutter(socketserver.BaseRequestHandler):
         def handle(self):
+            if status == 1 and not left[0]:
+                return None
             with socket.create_connection(("127.0.0.1", store.port)) as upstream, suppress(OSError):
                 threading.Thread(target=self.forward, args=[upstream], daemon=True).start()
                 sent = 0
@@ -110,9 +116,16 @@ def test_a_connection_lost_in_mid_read_loses_and_doubles_nothing(cli, store, siz
         result = cli.process("score", "s3://site/big.csv", env=environment(proxy.server_address[1]))
         proxy.shutdown()
     assert left[0] < cuts
-    assert (result.status, len(cli.table("scores"))) == ((0, 3000) if cuts == 1 else (2, 0)), (
-        result.err
-    )
+    assert (result.status, len(cli.table("scores"))) == (status, 0 if status else 3000), result.err
     assert "Traceback" not in result.err
     cli.process("score", "s3://site/big.csv", env=environment(store.port))
     assert len(cli.table("scores")) == 3000
+
+
+def test_odd_and_missing_names(cli):
+    system = fsspec.filesystem("memory")
+    for name in ("a[1].csv", "b::c.csv"):
+        system.pipe(f"/odd/{name}", b"id,text\n1,buy today\n")
+        assert cli("score", f"memory://odd/{name}")["scored"] == 1
+    assert "There is no object" in cli.refusal("score", "memory://odd/nope.csv")
+    assert "is a folder" in cli.refusal("report", "memory://odd/")

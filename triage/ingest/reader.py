@@ -6,7 +6,16 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import database, delimited, documents, jsonrows, limits, parquet, workbook
+from triage.ingest import (
+    database,
+    delimited,
+    documents,
+    jsonrows,
+    limits,
+    parquet,
+    remote,
+    workbook,
+)
 from triage.ingest.rows import Wanted
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
@@ -31,6 +40,8 @@ def blaming(source: Source) -> Iterator[None]:
     except MemoryError:
         raise
     except (OSError, pa.ArrowException) as error:
+        if source.url:
+            remote.check_store(source.url)
         cause = getattr(error, "strerror", None) or str(error).splitlines()[0].rstrip(".")
         hint = (
             ""

@@ -3,12 +3,12 @@
 import glob
 import io
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from typing import Any, BinaryIO
-from urllib.parse import urlsplit
 
 from triage.errors import InputError, TransientError, missing_extra
+from triage.settings import PASSWORD_IN_URL, holds_password
 
 BLOCK_BYTES = 8 << 20
 VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime", "created", "Last-Modified")
@@ -31,19 +31,19 @@ def shown(url: str) -> str:
 def _located(url: str) -> tuple[Any, str]:
     import fsspec
 
-    parts = urlsplit(url)
-    if parts.password:
-        raise InputError(f"A {parts.scheme}:// URL holds a password. Put it in the environment.")
+    scheme = url.partition(":")[0]
+    if holds_password(url):
+        raise InputError(f"Cannot use {scheme}://...: {PASSWORD_IN_URL}")
     try:
-        system, path = fsspec.url_to_fs(url)
+        system, path = fsspec.url_to_fs(url.replace("::", "\0"))  # which fsspec takes for a chain
     except ImportError as error:
-        if parts.scheme in ("s3", "s3a"):
+        if scheme in ("s3", "s3a"):
             raise missing_extra("Object storage", "s3") from None
-        raise InputError(f"{parts.scheme}:// needs a further package: {error}") from None
+        raise InputError(f"{scheme}:// needs a further package: {error}") from None
     except ValueError:
         raise InputError(f"{shown(url)} is no kind of URL that fsspec knows.") from None
     system.invalidate_cache()
-    return system, path
+    return system, path.replace("\0", "::")
 
 
 def _cause(error: Exception, url: str) -> str:
@@ -80,19 +80,19 @@ def modified(details: dict[str, Any]) -> float:
 def listing(url: str) -> tuple[str | None, dict[str, dict[str, Any]]]:
     """The folder that `url` names, or None for one file, and each file's details by URL."""
     with _reaching(url) as (system, path):
+        if system.isfile(path):
+            return None, {url: system.info(path)}
         if glob.has_magic(shown(url)):
             found, top = (
                 system.glob(path, detail=True),
                 path[: min(map((path + "*?[").find, "*?["))],
             )
-        elif system.isfile(path):
-            return None, {url: system.info(path)}
         else:
             found, top = system.find(path, detail=True), path.rstrip("/") + "/"
         files = {
             system.unstrip_protocol(name): one
             for name, one in found.items()
-            if one["type"] == "file"
+            if one["type"] == "file" and not name.endswith("/")
         }
         return system.unstrip_protocol(top[: top.rfind("/") + 1]), dict(sorted(files.items()))
 
@@ -133,6 +133,12 @@ class _Download(io.RawIOBase):
 
 def download(url: str, expected_stamp: str) -> BinaryIO:
     return _Download(url, expected_stamp)  # type: ignore[return-value]
+
+
+def check_store(url: str) -> None:
+    """Raises TransientError if the store itself is away, and not just this object."""
+    with suppress(InputError), _reaching(url) as (system, path):
+        system.info(path)
 
 
 def content(url: str) -> bytes:

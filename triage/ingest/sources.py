@@ -127,12 +127,15 @@ def _data_files(paths: list[str], place: str) -> list[str]:
     kept = [p for p in paths if _format(p) and not PurePath(p).name.lower().startswith(notes)]
     if others := sorted(set(paths) - set(kept)):
         example = PurePath(others[0]).name
-        log.warning("Passed over %d other files in %s, such as %s.", len(others), place, example)
+        log.warning("Passed over other files in %s (%d), such as %s.", place, len(others), example)
     return kept
 
 
 def _expand_url(place: str) -> Iterator[Source]:
     top, files = remote.listing(place)
+    # A store has no empty folders, so only a name with an extension can be told to be missing.
+    if not files and _format(place) and not glob.has_magic(place):
+        raise InputError(f"There is no object {place}.")
     names = {
         url: url.removeprefix(top) if top else PurePath(remote.shown(url)).name for url in files
     }

@@ -30,11 +30,10 @@ def exists(place: str) -> bool:
 
 
 def check(place: str) -> None:
-    if remote.is_url(place):
-        return
-    if _path(place).is_dir():
+    local = not remote.is_url(place)
+    if _path(place).is_dir() if local else place.endswith("/"):
         raise InputError(f"{place} is a folder. Name a file.")
-    if not _path(place).parent.is_dir():
+    if local and not _path(place).parent.is_dir():
         raise InputError(f"Cannot write {place}: there is no folder {_path(place).parent}.")
 
 
