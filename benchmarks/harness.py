@@ -25,8 +25,11 @@ class Timing:
 
 def timed(*command: object, runs: int = 1) -> Timing:
     """The median of `runs` runs."""
-    results = sorted((_once(command) for _ in range(runs)), key=lambda timing: timing.seconds)
-    return results[len(results) // 2]
+    return median([_once(command) for _ in range(runs)])
+
+
+def median(timings: list[Timing]) -> Timing:
+    return sorted(timings, key=lambda timing: timing.seconds)[len(timings) // 2]
 
 
 def _once(command: tuple[object, ...]) -> Timing:

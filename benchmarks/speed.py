@@ -4,8 +4,8 @@
     python benchmarks/speed.py train LABELLED.parquet [--peer NAME=COMMAND]...
 
 The files have `id` and `text`, and LABELLED a `label` of good, ordinary or bad. A peer is any
-shell command that does the same job. `--forms` also times, once each, a run that queues nine
-articles in ten, and the same articles as CSV, JSON Lines, one row group and 5,000 files.
+shell command that does the same job. `--forms` also times a run that queues nine articles
+in ten and, once each, the same articles as CSV, JSON Lines, one row group and 5,000 files.
 """
 
 import argparse
@@ -13,12 +13,14 @@ import json
 import shutil
 import sys
 import tempfile
+from collections import defaultdict
+from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import duckdb
 import pyarrow.parquet as pq
-from harness import TRIAGE, timed, triage
+from harness import TRIAGE, Timing, median, timed, triage
 
 FEW = ["--set=routing.low={count=2000}", "--set=routing.high={count=2000}"]
 MOST = ["--set=routing.low={share=0.45}", "--set=routing.high={share=0.45}"]
@@ -48,37 +50,47 @@ def write_form(form: str, articles: Path, folder: Path) -> Path:
     return target
 
 
-def time_scoring(args: argparse.Namespace, folder: Path) -> float:
+def side_by_side(ours: Callable[[], Timing], args: argparse.Namespace) -> None:
+    """Round by round, so that a slow minute on the machine falls on all alike."""
+    peers = dict(peer.split("=", 1) for peer in args.peer)
+    timings = defaultdict(list)
+    for _ in range(args.runs):
+        timings["triage"].append(ours())
+        for name, command in peers.items():
+            timings[name].append(timed("sh", "-c", command))
+    for name, own in timings.items():
+        ratio = median(own).seconds / median(timings["triage"]).seconds
+        spread = " ".join(f"{timing.seconds:.1f}" for timing in own)
+        print(f"{name:22}{median(own)}  {ratio:.2f} times ours  ({spread})", flush=True)
+
+
+def time_scoring(args: argparse.Namespace, folder: Path) -> None:
     workspace = f"--set=workspace={folder / 'workspace'}"
     triage("train", args.labelled, workspace)
     triage("score", args.labelled, workspace)  # compiles what training did not
 
-    def score(title: str, articles: Path, routing: list[str], runs: int = 1) -> float:
-        command = (*TRIAGE, "score", articles, "--again", "--json", workspace, *routing)
-        timing = timed(*command, runs=runs)
+    def score(articles: Path, routing: list[str]) -> Timing:
+        shutil.rmtree(folder / "workspace/runs")
+        return timed(*TRIAGE, "score", articles, "--again", "--json", workspace, *routing)
+
+    def show(title: str, timing: Timing) -> None:
         run = json.loads(timing.output)
         queued = run["confirm_good"] + run["confirm_bad"]
         print(f"{title:22}{timing}  {run['scored']:,} scored, {queued:,} queued", flush=True)
-        shutil.rmtree(folder / "workspace/runs")
-        return timing.seconds
 
-    seconds = score("triage", args.articles, FEW, args.runs)
+    side_by_side(lambda: score(args.articles, FEW), args)
     print(f"{'decoding alone':22}{timed(sys.executable, '-c', DECODE, args.articles)}")
     if args.forms:
-        score("nine in ten queued", args.articles, MOST)
+        show("nine in ten queued", median([score(args.articles, MOST) for _ in range(args.runs)]))
         for form in ("csv", "jsonl", "one row group", "5,000 files"):
             with tempfile.TemporaryDirectory() as inner, ProcessPoolExecutor(1) as apart:
                 # Written by another process: a child's peak memory starts at its parent's.
-                score(
-                    form, apart.submit(write_form, form, args.articles, Path(inner)).result(), FEW
-                )
-    return seconds
+                written = apart.submit(write_form, form, args.articles, Path(inner)).result()
+                show(form, score(written, FEW))
 
 
-def time_training(args: argparse.Namespace, folder: Path) -> float:
-    timing = timed(*TRIAGE, "train", args.labelled, f"--set=workspace={folder}", runs=args.runs)
-    print(f"{'triage':22}{timing}", flush=True)
-    return timing.seconds
+def time_training(args: argparse.Namespace, folder: Path) -> None:
+    side_by_side(lambda: timed(*TRIAGE, "train", args.labelled, f"--set=workspace={folder}"), args)
 
 
 if __name__ == "__main__":
@@ -89,10 +101,6 @@ if __name__ == "__main__":
     parser.add_argument("--peer", action="append", default=[], metavar="NAME=COMMAND")
     parser.add_argument("--forms", action="store_true")
     parser.add_argument("--runs", type=int, default=3, help="of each command; the median counts")
-    parser.add_argument("--peer-runs", type=int, help="if fewer will do for the peers")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        ours = (time_scoring if args.job == "score" else time_training)(args, Path(scratch))
-    for name, command in (peer.split("=", 1) for peer in args.peer):
-        theirs = timed("sh", "-c", command, runs=args.peer_runs or args.runs)
-        print(f"{name:22}{theirs}  {theirs.seconds / ours:.2f} times ours", flush=True)
+        (time_scoring if args.job == "score" else time_training)(args, Path(scratch))
