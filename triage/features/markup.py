@@ -1,5 +1,6 @@
 """What a reader sees of an HTML article, and where its links lead."""
 
+import threading
 from functools import lru_cache
 from urllib.parse import urlsplit
 
@@ -12,6 +13,8 @@ from triage.features import strings, tags, text
 from triage.features.text import Buffers
 
 UNSEEN = tags.UNSEEN.split()
+# The parser takes and drops the GIL for each page, so two threads at it are slower than one.
+_parsing = threading.Lock()
 
 
 @lru_cache(maxsize=1 << 14)
@@ -54,7 +57,8 @@ def rendered(texts: Buffers) -> tuple[Flags, pa.Array | None]:
     if not hard.any():
         return is_html, spaced
     pages = [out[a:b].tobytes() for a, b in zip(starts[:-1][hard], starts[1:][hard], strict=True)]
-    seen = pa.array(_parsed(pages, found[hard].tolist()), spaced.type)
+    with _parsing:
+        seen = pa.array(_parsed(pages, found[hard].tolist()), spaced.type)
     return is_html, seen if hard.all() else pc.replace_with_mask(spaced, hard, seen)
 
 
