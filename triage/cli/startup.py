@@ -23,6 +23,8 @@ class _Absent:
 def prepare(command: str | None) -> None:
     # We run a thread a core ourselves, and BLAS's own would only spin beside them.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Arrow's allocator would hand each batch's memory back to the system, and fault it in again.
+    os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")
     # A thread that parses JSON would otherwise keep the scoring threads waiting 5 ms at a time.
     sys.setswitchinterval(0.0005)
     gc.set_threshold(100_000)
