@@ -91,10 +91,11 @@ def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
         lambda one: "\u200b".join(one) + "\ufeff",
         lambda one: one.replace(" ", "\u00a0\r\n\t\u3000"),
         lambda one: unicodedata.normalize("NFD", one),
+        lambda one: one.replace('"', "“", 1).translate(str.maketrans("\"'-", "”’–")),
     ],
 )
-def test_case_width_invisible_characters_and_spacing_change_nothing(variant):
-    original = "Straße café ΟΔΟΣ ılık İyi Việt 好书 が 42!"
+def test_case_width_invisible_characters_spacing_and_curly_marks_change_nothing(variant):
+    original = 'Straße café ΟΔΟΣ ılık İyi Việt 好书 が 42! "it\'s" -'
     assert features(variant(original)) == features(original)
 
 

@@ -30,6 +30,8 @@ SPECIAL = 1 << 31
 
 _UNSPACED = ("CJK", "HIRAGANA", "KATAKANA", "IDEOGRAPHIC", "BOPOMOFO", "YI ")
 _INVISIBLE = ("VARIATION SELECTOR", "GRAPHEME JOINER", "HANGUL FILLER", "SEONG FILLER")
+# What word processors and phones put in place of typed quotes and hyphens.
+_TYPED = str.maketrans("‘’‚‛“”„‟‐‒–—―", "''''" + '""""' + "-----")
 
 
 class Alphabet(NamedTuple):
@@ -61,7 +63,7 @@ def _fold(char: str) -> str:
         return ""
     # Going through upper case makes the dotless i one letter with I, as ß is with SS.
     plain = unicodedata.normalize("NFKC", char).upper().casefold()
-    folded = unicodedata.normalize("NFKC", plain)
+    folded = unicodedata.normalize("NFKC", plain).translate(_TYPED)
     # The tokeniser's buffers rely on a text having no more characters than bytes.
     return folded if len(folded) <= len(char.encode(errors="surrogatepass")) else char
 
