@@ -28,6 +28,7 @@ FORMATS = {
 # Hidden files, Spark's markers and Excel's lock files.
 NOT_DATA = (".", "_SUCCESS", "_temporary", "_delta_log", "_metadata", "_common_metadata", "~$")
 SMALL_BYTES, FETCHERS = 2 * MB, 10
+UNKNOWN_SIZE = 1  # where a web server gives none; 0 would mean an empty file
 
 
 @dataclass(frozen=True)
@@ -85,7 +86,7 @@ def fetched_ahead(found: Sequence[Source]) -> Iterator[Source]:
     """Small objects come with their content. One by one, they would be all waiting."""
 
     def fetched(source: Source) -> Source:
-        if source.url and source.size <= SMALL_BYTES:
+        if source.url and UNKNOWN_SIZE < source.size <= SMALL_BYTES:
             with suppress(InputError, TransientError):  # reading it will say what is wrong
                 return replace(source, content=remote.content(source.url))
         return source
@@ -146,7 +147,7 @@ def _expand_url(place: str) -> Iterator[Source]:
     ]
     for url in _data_files(visible, place) if top else files:
         details = files[url]
-        size = 1 if details["size"] is None else details["size"]
+        size = UNKNOWN_SIZE if details["size"] is None else details["size"]
         yield Source(
             remote.shown(url),
             names[url],
