@@ -10,25 +10,31 @@ from triage.flows import pipeline, server, workers
 from triage import settingsfile
 from triage.errors import InputError
 from triage.progress import log
+from triage.settings import Settings
+
+
+def _check(settings: Settings) -> None:
+    """Call first: a server is slow to start, and a schedule's first run may be hours away."""
+    if settings.cluster.address:
+        workers.dask_runner()
 
 
 def _parameters(config: Path | None, overrides: list[str]) -> dict[str, Any]:
-    """Checked first: a server is slow to start, and a schedule's first run may be hours away."""
-    if settingsfile.load(config, overrides).cluster.address:
-        workers.dask_runner()
     path = settingsfile.find(config)
     return {"config": path and str(path.absolute()), "overrides": overrides}
 
 
 def run_here(config: Path | None, overrides: list[str]) -> dict[str, Any]:
-    parameters = _parameters(config, overrides)
+    _check(settingsfile.load(config, overrides))
     with server.connected():
-        return pipeline.run(**parameters)
+        return pipeline.run(**_parameters(config, overrides))
 
 
 def serve(config: Path | None, overrides: list[str]) -> None:
     """Run the flow on its schedule until the process is told to stop."""
-    when, parameters = settingsfile.load(config, overrides).schedule, _parameters(config, overrides)
+    settings = settingsfile.load(config, overrides)
+    _check(settings)
+    when = settings.schedule
     try:
         schedule = Cron(when.cron, timezone=when.timezone)
     except ValueError:
@@ -47,7 +53,7 @@ def serve(config: Path | None, overrides: list[str]) -> None:
         pipeline.run.serve(
             name=when.name,
             schedule=schedule,
-            parameters=parameters,
+            parameters=_parameters(config, overrides),
             limit=1,
             print_starting_message=False,
             entrypoint_type=EntrypointType.MODULE_PATH,
