@@ -17,8 +17,10 @@ import pandas as pd
 import triage
 from triage import settings, settingsfile
 from triage.ingest import sources
-from triage.steps import decisions, export, score, train, verdicts
-from triage.steps.site import Site
+from triage.project import Project
+from triage.review import decisions, export, verdicts
+from triage.scoring import score
+from triage.training import train
 
 DAYS, FIRST_LABELS = 10, 200
 
@@ -29,24 +31,24 @@ def read(corpus: Path, part: str, spec: dict) -> pd.DataFrame:
     return frame.assign(label=frame.label.map(grades))
 
 
-def play(stream: pd.DataFrame, test: pd.DataFrame, site: Site, folder: Path) -> None:
+def play(stream: pd.DataFrame, test: pd.DataFrame, project: Project, folder: Path) -> None:
     stream[:FIRST_LABELS].to_parquet(folder / "labelled.parquet")
     labelled, truth = (
-        train.find(site, [str(folder / "labelled.parquet")]),
+        train.find(project, [str(folder / "labelled.parquet")]),
         stream.set_index("id").label,
     )
-    train.train(site, labelled)
+    train.train(project, labelled)
     days = []
     for day, rows in enumerate(np.array_split(np.arange(FIRST_LABELS, len(stream)), DAYS), 1):
-        figures = triage.load_model(site.workspace.root).evaluate(test)
+        figures = triage.load_model(project.workspace.root).evaluate(test)
         stream.iloc[rows].drop(columns="label").to_parquet(arrived := folder / f"day-{day}.parquet")
-        score.score(site, [str(arrived)], scheduled=True)
-        export.export(site, str(path := folder / f"batch-{day}.parquet"))
+        score.score(project, [str(arrived)], scheduled=True)
+        export.export(project, str(path := folder / f"batch-{day}.parquet"))
         batch = pd.read_parquet(path)
         batch["verdict"] = truth[batch.article_id].to_numpy()
         batch.to_parquet(path)
-        verdicts.import_files(site, sources.find([str(path)]), settings.Files())
-        train.train(site, labelled)
+        verdicts.import_files(project, sources.find([str(path)]), settings.Files())
+        train.train(project, labelled)
         bad, from_queue = batch.verdict == "bad", batch.queue == "confirm_bad"
         days.append(
             {
@@ -60,7 +62,7 @@ def play(stream: pd.DataFrame, test: pd.DataFrame, site: Site, folder: Path) -> 
         )
     table = pd.DataFrame(days)
     print(table.round(3).to_string(index=False))
-    total, final = table.sum(), triage.load_model(site.workspace.root).evaluate(test)
+    total, final = table.sum(), triage.load_model(project.workspace.root).evaluate(test)
     print(f"Bad per review: {total['bad found'] / total['reviews']:.3f} over all reviews,", end=" ")
     print(
         f"{total['bad found there'] / (total['confirm_bad reviews'] or 1):.3f} in confirm_bad,",
@@ -72,8 +74,8 @@ def play(stream: pd.DataFrame, test: pd.DataFrame, site: Site, folder: Path) -> 
             **final
         )
     )
-    passed = triage.read_table("scores", site.workspace.root).query("route == 'pass'")
-    audit = decisions.status(site)["audit"]["bad_among_passed"]
+    passed = triage.read_table("scores", project.workspace.root).query("route == 'pass'")
+    audit = decisions.status(project)["audit"]["bad_among_passed"]
     print(
         "Bad among passed: audit {rate:.3f} ({low:.3f} to {high:.3f}, {reviews} audits),".format(
             **audit
@@ -100,7 +102,7 @@ if __name__ == "__main__":
             f"review.capacity={args.capacity}",
             *args.set,
         ]
-        site = Site.open(
+        project = Project.open(
             settingsfile.load(None, [*overrides, f"review.audit_share={args.audit_share}"])
         )
-        play(stream.sample(frac=1, random_state=args.seed), test, site, Path(scratch))
+        play(stream.sample(frac=1, random_state=args.seed), test, project, Path(scratch))

@@ -20,12 +20,12 @@ from harness import TRIAGE, timed, triage
 from speed import FEW
 
 from triage import load_model, settingsfile
-from triage.steps import score
-from triage.steps.site import Site
+from triage.project import Project
+from triage.scoring import score
 
 WITHOUT_PREFECT = """from triage import settingsfile
-from triage.steps import pipeline, site
-pipeline.run(site.Site.open(settingsfile.load()))"""
+from triage.steps import pipeline, project
+pipeline.run(project.Project.open(settingsfile.load()))"""
 
 
 def show(title: str, result: object) -> None:
@@ -43,10 +43,10 @@ def start_up(texts: list[str]) -> None:
 
 
 def long_history(few: pd.DataFrame, count: int) -> None:
-    site = Site.open(settingsfile.load())
+    project = Project.open(settingsfile.load())
     for number in range(count):
         few[:20].assign(id=few.id[:20] + f" {number}").to_parquet("again.parquet")
-        score.score(site, ["again.parquet"])
+        score.score(project, ["again.parquet"])
     show(
         f"score, 100 rows, after {count:,} runs",
         timed(*TRIAGE, "score", "few.parquet", "--again", runs=5),

@@ -7,21 +7,21 @@ from prefect import flow
 from triage.flows import observing, tasks
 
 from triage import settingsfile
-from triage.steps import dashboard, pipeline
-from triage.steps.site import Site
+from triage.operations import dashboard, pipeline
+from triage.project import Project
 
 Summary = dict[str, Any]
 
 
 def _observed(
-    step: Callable[[Site, pipeline.Stages], Summary],
+    step: Callable[[Project, pipeline.Stages], Summary],
     config: str | None,
     overrides: list[str] | None,
 ) -> Summary:
-    site = Site.open(settingsfile.load(config, overrides or ()))
-    with observing.observed(site.settings), tasks.stages(site.settings.cluster) as stages:
-        summary = step(site, stages)
-        observing.publish(site.settings, summary, dashboard.headline(site))
+    project = Project.open(settingsfile.load(config, overrides or ()))
+    with observing.observed(project.settings), tasks.stages(project.settings.cluster) as stages:
+        summary = step(project, stages)
+        observing.publish(project.settings, summary, dashboard.headline(project))
     return summary
 
 

@@ -10,9 +10,11 @@ from prefect.cache_policies import NO_CACHE
 from triage.flows import workers
 
 from triage.errors import InputError
+from triage.operations import mailboxes, pipeline
 from triage.parallel import in_order
+from triage.scoring import first_pass, score, second_pass
 from triage.settings import Cluster
-from triage.steps import mailboxes, pipeline, route, score, shard, train
+from triage.training import train
 
 RETRY_SECONDS = [2.0, 10.0]
 RETRIES = len(RETRY_SECONDS)
@@ -64,8 +66,8 @@ def stages(cluster: Cluster) -> Iterator[pipeline.Stages]:
             ),
             scoring=score.Stages(
                 ingest=_once("ingest", score.ingest, RETRIES),
-                score=_for_each_shard("score", shard.score, submit, slots),
-                route=_for_each_shard("route", route.route, submit, slots),
+                score=_for_each_shard("score", first_pass.score, submit, slots),
+                route=_for_each_shard("route", second_pass.route, submit, slots),
                 publish=_once("publish", score.publish),
             ),
             fill_outbox=_once("fill outbox", mailboxes.fill_outbox, RETRIES),

@@ -12,7 +12,7 @@ from hypothesis import HealthCheck, settings
 
 import triage
 from triage.cli.main import app
-from triage.steps import demo
+from triage.getting_started import demo
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
 PROGRAM = [sys.executable, "-m", "triage"]

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from triage.steps import demo
+from triage.getting_started import demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -15,17 +15,20 @@ from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
 from triage.features import text as text_features
-from triage.ingest import articles, frames, limits, reader, rows
+from triage.ingest import articles, limits, reader, rows
+from triage.ingest.formats import frames
 from triage.model import model as stored
 from triage.model.head import sigmoid
+from triage.operations import dashboard
 from triage.parallel import in_threads
+from triage.project import Project
 from triage.routing import routes
 from triage.routing.tradeoff import tradeoff
+from triage.scoring import explain
+from triage.scoring.modelset import ModelSet
 from triage.settings import Input, Settings
-from triage.steps import categories, dashboard, evaluate, explain, labelled
-from triage.steps import train as training
-from triage.steps.panel import Panel
-from triage.steps.site import Site
+from triage.training import categories, evaluate, labelled
+from triage.training import train as training
 from triage.workspace import categories as stored_categories
 from triage.workspace import files, modelfiles, models, runs
 from triage.workspace.folder import now
@@ -42,25 +45,25 @@ def _settings(config: Config) -> Settings:
     return settingsfile.load(Path(config))
 
 
-def _site(settings: Settings, workspace: Place | None) -> Site:
+def _site(settings: Settings, workspace: Place | None) -> Project:
     chosen = {} if workspace is None else {"workspace": str(workspace)}
-    return Site.open(settings.model_copy(update=chosen))
+    return Project.open(settings.model_copy(update=chosen))
 
 
 class Model:
     """A trained model, with the settings that say how to read and route articles."""
 
-    def __init__(self, panel: Panel, settings: Settings) -> None:
-        self._panel, self._settings = panel, settings
+    def __init__(self, panel: ModelSet, settings: Settings) -> None:
+        self._models, self._settings = panel, settings
 
     @property
     def id(self) -> str:
-        return self._panel.main.id
+        return self._models.main.id
 
     @property
     def card(self) -> dict[str, Any]:
         """What the model was trained on, what was chosen, and its validation figures."""
-        return self._panel.main.card
+        return self._models.main.card
 
     def score(self, articles: pd.DataFrame | Iterable[str]) -> Floats:
         """A score from 0 (bad) to 1 (good) for each article, or NaN if it would be rejected."""
@@ -69,7 +72,7 @@ class Model:
         texts = [articles] if isinstance(articles, str) else list(articles)
         if isinstance(articles, Mapping) or any(isinstance(text, Mapping) for text in texts):
             raise InputError("Pass texts, or put records in a DataFrame.")
-        plain = not self._panel.main.head.layout.terms
+        plain = not self._models.main.head.layout.terms
         if plain and len(texts) <= FEW_TEXTS and all(type(text) is str for text in texts):
             return np.array([self._score_one(text) for text in texts], float)
         frame = pd.DataFrame({"text": pd.Series(texts, dtype=object)})
@@ -79,22 +82,22 @@ class Model:
         buffers = text_features.of_one(text)
         if not text or text.isspace() or len(buffers[0]) > limits.ARTICLE_BYTES:
             return np.nan
-        return sigmoid(self._panel.scorer.text_logits(buffers))[0, 0]
+        return sigmoid(self._models.scorer.text_logits(buffers))[0, 0]
 
-    def _for_scores(self, options: Input) -> articles.Reading:
+    def _for_scores(self, options: Input) -> articles.ArticleSpec:
         bare = options.model_copy(update={"id": rows.NO_COLUMN, "updated": None, "keep": ()})
-        return self._panel.reading(Settings(input=bare))
+        return self._models.spec(Settings(input=bare))
 
     def _judge(
-        self, frame: pd.DataFrame, reading: articles.Reading, impact: str | None = None
+        self, frame: pd.DataFrame, spec: articles.ArticleSpec, impact: str | None = None
     ) -> pd.DataFrame:
         def judge(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
-            usable, rejects = articles.convert(batch, reading)
+            usable, rejects = articles.convert(batch, spec)
             known = {name: usable[name] for name in ("row", "article_id")}
             known["priority"] = usable[tables.parsed(impact)] if impact else np.ones(len(usable))
-            return pa.table(known | self._panel.judge(usable)), rejects
+            return pa.table(known | self._models.judge(usable)), rejects
 
-        parts = list(in_threads(judge, reader.batched(frames.read(frame, reading.wanted))))
+        parts = list(in_threads(judge, reader.batched(frames.read(frame, spec.request))))
         names = ["article_id", "score", "category", "category_scores", "reason", "priority"]
         empty = pa.schema([*tables.QUEUE, tables.REJECTED.field("reason")]).empty_table()
         judged = [table for part in parts for table in part]
@@ -105,12 +108,12 @@ class Model:
         """Each article's id, score, categories and route, under the frame's own index.
         A row that cannot be scored has the route `rejected`, and a `reason`."""
         judged = self._judge(
-            articles, self._panel.reading(self._settings), self._settings.routing.impact
+            articles, self._models.spec(self._settings), self._settings.routing.impact
         )
         scores = judged["score"].to_numpy()
         usable = ~np.isnan(scores)
         thresholds = training.thresholds_on(
-            self._panel.main, self._settings.routing, scores[usable]
+            self._models.main, self._settings.routing, scores[usable]
         )
         codes = thresholds.codes(scores)
         names = routes.names(codes).to_numpy(zero_copy_only=False)
@@ -121,25 +124,25 @@ class Model:
 
     def evaluate(self, labelled: pd.DataFrame) -> dict[str, Any]:
         """The figures of `triage evaluate`, on the rows that the model never saw."""
-        main = self._panel.main
-        return evaluate.evaluate(self._settings, main, lambda r: frames.read(labelled, r.wanted))
+        main = self._models.main
+        return evaluate.evaluate(self._settings, main, lambda r: frames.read(labelled, r.request))
 
     def explain(self, text: str = "", top: int = 15, **columns: Any) -> dict[str, Any]:
         """The score, its `logit`, and the `parts` that add up to that."""
-        return explain.explain(self._settings, self._panel.main, text, columns, top)
+        return explain.explain(self._settings, self._models.main, text, columns, top)
 
     def thresholds(self, articles_a_day: int = 1_000_000) -> dict[str, Any]:
         """The trade-off that `triage thresholds` prints."""
         if articles_a_day < 1:
             raise InputError("articles_a_day must be at least 1.")
-        return tradeoff(self._panel.main, self._settings.review, articles_a_day)
+        return tradeoff(self._models.main, self._settings.review, articles_a_day)
 
     def card_html(self) -> str:
-        return training.page(self._panel.main)
+        return training.page(self._models.main)
 
     @property
     def categories(self) -> list[str]:
-        return [model.card["category"] for model in self._panel.categories]
+        return [model.card["category"] for model in self._models.categories]
 
     def with_category(
         self, name: str, labelled_articles: pd.DataFrame, threshold: float | None = None
@@ -149,30 +152,30 @@ class Model:
         new = _fit(labelled_articles, settings, categories.grading(settings, name))
         both = [*self._others(name), categories.named(new, name, threshold)]
         both.sort(key=lambda model: model.card["category"].casefold())
-        return Model(Panel(self._panel.main, both), self._settings)
+        return Model(ModelSet(self._models.main, both), self._settings)
 
     def without_category(self, name: str) -> "Model":
-        return Model(Panel(self._panel.main, self._others(name)), self._settings)
+        return Model(ModelSet(self._models.main, self._others(name)), self._settings)
 
     def _others(self, name: str) -> list[stored.Model]:
         return [
-            m for m in self._panel.categories if m.card["category"].casefold() != name.casefold()
+            m for m in self._models.categories if m.card["category"].casefold() != name.casefold()
         ]
 
     def save(self, workspace: Place | None = None) -> str:
         """Add the model and its categories to a workspace, as `triage train` and `triage category
         add` do. Returns its id there."""
-        site = _site(self._settings, workspace)
-        folder = site.workspace
-        for model in self._panel.categories:
+        project = _site(self._settings, workspace)
+        folder = project.workspace
+        for model in self._models.categories:
             stored_categories.add(folder, model, training.page)
-        saved = models.add(folder, self._panel.main, training.page)
-        dashboard.refresh(site)
+        saved = models.add(folder, self._models.main, training.page)
+        dashboard.refresh(project)
         return saved.id
 
 
 def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> stored.Model:
-    data = training.ingest(settings, lambda r: frames.read(frame, r.wanted), grading, [])
+    data = training.ingest(settings, lambda r: frames.read(frame, r.request), grading, [])
     model = training.fit(settings, data, training.features(settings, data, []), now())
     return replace(model, card=model.card | {"files": [], "settings": None, "last_verdicts": 0})
 
@@ -180,7 +183,7 @@ def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> 
 def train(labelled_articles: pd.DataFrame, settings: Config = None) -> Model:
     """Train and calibrate a model in memory. Nothing is written until `Model.save`."""
     chosen = _settings(settings)
-    return Model(Panel(_fit(labelled_articles, chosen, labelled.by_label(chosen))), chosen)
+    return Model(ModelSet(_fit(labelled_articles, chosen, labelled.by_label(chosen))), chosen)
 
 
 def load_model(path: Place | None = None, settings: Config = None) -> Model:
@@ -194,7 +197,7 @@ def load_model(path: Place | None = None, settings: Config = None) -> Model:
     if "text" not in chosen.input.model_fields_set:
         trained_on = chosen.input.model_copy(update={"text": tuple(main.card["text_columns"])})
         chosen = chosen.model_copy(update={"input": trained_on})
-    return Model(Panel(main, others), chosen)
+    return Model(ModelSet(main, others), chosen)
 
 
 def read_table(

@@ -6,7 +6,7 @@ import pytest
 
 from tests.conftest import sample
 from tests.review.conftest import Desk
-from triage.steps import report
+from triage.operations import report
 
 HOSTILE = "<img src=x onerror=alert(1)>"
 
@@ -69,7 +69,7 @@ def test_ninety_days(cli, browser):
                 batch, labels.fillna(batch.set_index("article_id").queue.str[8:]).to_numpy()
             )
         desk.wait(0.99)
-    report.write(desk.site, "report.html")
+    report.write(desk.project, "report.html")
     page = visit(browser, "ninety-days")
     assert "words are new to the model" in page.inner_text("#wrong")
     assert "days of work" in page.inner_text("#keeping-up")

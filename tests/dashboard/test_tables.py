@@ -11,7 +11,7 @@ import triage
 from tests.conftest import sample, shared
 from tests.test_docs import blocks
 from triage.dashboard.schemas import TABLES
-from triage.steps import dashboard
+from triage.operations import dashboard
 
 
 def alerts(run):

@@ -7,8 +7,8 @@ import pyarrow as pa
 import pytest
 
 from triage.features import kernels, markup, strings, text
-from triage.ingest import delimited
-from triage.ingest.records import Dialect
+from triage.ingest.formats import delimited
+from triage.ingest.formats.splitter import Dialect
 
 PIECES = [b'"', b",", b"\n", b"\r", b"a", b" ", b"\xf4", b"\xff", b"\xe2", b"\x80", b"\xc3"]
 PIECES += [char.encode() for char in "ß…\u0301好😀ΐﷺ"] + [b"a run of ASCII"]

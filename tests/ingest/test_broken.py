@@ -15,7 +15,7 @@ import pytest
 import xlsxwriter
 
 from triage.ingest import values
-from triage.steps import shard
+from triage.scoring import first_pass
 
 CSV = b"id,text\n" + b"".join(b"%d,text %d\n" % (n, n) for n in range(3))
 LINES = b"".join(b'{"id": %d, "text": "a"}\n' % n for n in range(3))
@@ -97,14 +97,14 @@ def test_a_bad_file_is_left_out_whole_and_tried_again(cli, name, content, cause)
 
 
 def test_a_file_that_grows_while_it_is_read_waits_for_the_next_run(cli, monkeypatch):
-    def grow(*arguments, real=shard.score, **options):
+    def grow(*arguments, real=first_pass.score, **options):
         with Path("a.csv").open("ab") as file:
             file.write(b"9,more\n")
         return real(*arguments, **options)
 
     Path("a.csv").write_bytes(CSV)
     with monkeypatch.context() as patch:
-        patch.setattr(shard, "score", grow)
+        patch.setattr(first_pass, "score", grow)
         assert "still being written" in cli.refusal("score", "a.csv")
     assert cli("score", "a.csv")["scored"] == 4
 

@@ -26,9 +26,9 @@ TABLES = st.lists(st.tuples(IDS, TEXTS), min_size=1, max_size=8)
 
 def read(path, columns=COLUMNS, **options):
     [source] = sources.find([str(path)])
-    wanted = rows.Wanted(dict.fromkeys(columns, ""))
+    request = rows.ColumnRequest(dict.fromkeys(columns, ""))
     found = [
-        row for table in reader.read(source, wanted, Input(**options)) for row in table.to_pylist()
+        row for table in reader.read(source, request, Input(**options)) for row in table.to_pylist()
     ]
     return [row[rows.PROBLEM] or tuple(row[name] for name in columns) for row in found]
 

@@ -6,8 +6,9 @@ import pytest
 
 from triage import settings, settingsfile
 from triage.ingest import sources
-from triage.steps import decisions, export, score, verdicts
-from triage.steps.site import Site
+from triage.project import Project
+from triage.review import decisions, export, verdicts
+from triage.scoring import score
 
 
 class Desk:
@@ -15,7 +16,7 @@ class Desk:
 
     def __init__(self, *overrides):
         self.now, self._files = datetime(2020, 1, 1, tzinfo=UTC), 0
-        self.site = Site.open(settingsfile.load(None, overrides), self._tick)
+        self.project = Project.open(settingsfile.load(None, overrides), self._tick)
 
     def _tick(self):
         self.now += timedelta(seconds=1)
@@ -30,24 +31,24 @@ class Desk:
 
     def score(self, frame, **options):
         pd.DataFrame(frame).to_parquet(path := self._file())
-        return score.score(self.site, [path], **options)
+        return score.score(self.project, [path], **options)
 
     def export(self, **options):
-        export.export(self.site, path := self._file(), **options)
+        export.export(self.project, path := self._file(), **options)
         return pd.read_parquet(path)
 
     def answer(self, batch, verdict, reviewer=None):
         batch.assign(verdict=verdict, reviewer=reviewer).to_parquet(path := self._file())
-        return verdicts.import_files(self.site, sources.find([path]), settings.Files())
+        return verdicts.import_files(self.project, sources.find([path]), settings.Files())
 
     def decisions(self, since=None):
-        decisions.write(self.site, path := self._file(), since)
+        decisions.write(self.project, path := self._file(), since)
         table = pd.read_parquet(Path(path))
         assert table.article_id.is_unique
         return dict(zip(table.article_id, table.decision, strict=True))
 
     def status(self):
-        return decisions.status(self.site)
+        return decisions.status(self.project)
 
 
 @pytest.fixture

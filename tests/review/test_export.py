@@ -9,8 +9,7 @@ import pytest
 
 from tests.conftest import sample
 from tests.review.conftest import Desk
-from triage.review import selection, sheets
-from triage.steps import export
+from triage.review import export, selection, sheets
 
 
 def frame(texts, prefix="a"):

@@ -8,7 +8,7 @@ import triage
 from tests.conftest import sample
 from tests.model.test_training import noisy
 from triage.ingest import reader, shards
-from triage.routing.quotas import Ends
+from triage.routing.quotas import ThresholdPlan
 from triage.settings import Goal
 
 END = st.builds(Goal, count=st.integers(0, 30)) | st.builds(Goal, share=st.floats(0, 1))
@@ -19,7 +19,7 @@ END = st.builds(Goal, count=st.integers(0, 30)) | st.builds(Goal, share=st.float
 )
 def test_quotas_are_never_exceeded_and_never_overlap(scores, low, high):
     scores = np.array(scores)
-    thresholds = Ends(low, high).settle(np.array_split(scores, 5), len(scores))
+    thresholds = ThresholdPlan(low, high).settle(np.array_split(scores, 5), len(scores))
     assert 0 <= thresholds.low <= thresholds.high <= 1
     for goal, queued in ((low, scores < thresholds.low), (high, scores > thresholds.high)):
         if isinstance(goal, Goal):

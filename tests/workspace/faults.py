@@ -48,7 +48,7 @@ if __name__ == "__main__":
     import triage.api
     import triage.model.batch
     import triage.pages.card
-    import triage.steps.export
+    import triage.review.export
 
     triage.load_model("start/workspace").score(["warm"])
     moment = 0

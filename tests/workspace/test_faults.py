@@ -11,7 +11,7 @@ import pytest
 
 import triage
 from tests.conftest import PROGRAM
-from triage.steps import shard
+from triage.scoring import first_pass
 
 COMMANDS = {
     "train": ["train", "l.parquet", "--set", "training.resampling=none"],
@@ -91,7 +91,7 @@ def test_a_long_run_is_unseen_and_does_not_block_verdicts(cli, articles, monkeyp
     pd.read_parquet("b.parquet").assign(verdict="bad").to_csv("verdicts.csv")
     meanwhile = {}
 
-    def slowly(*arguments, real=shard.score, **options):
+    def slowly(*arguments, real=first_pass.score, **options):
         assert threading.current_thread() is not threading.main_thread()
         meanwhile.update(
             cli.process("review", "import", "verdicts.csv", "--json", timeout=100).data
@@ -99,7 +99,7 @@ def test_a_long_run_is_unseen_and_does_not_block_verdicts(cli, articles, monkeyp
         meanwhile["scores"] = len(cli.table("scores"))
         return real(*arguments, **options)
 
-    monkeypatch.setattr(shard, "score", slowly)
+    monkeypatch.setattr(first_pass, "score", slowly)
     assert cli.score(articles[200:])["scored"] == 200
     assert (meanwhile["imported"], meanwhile["scores"]) == (10, 200)
 

@@ -17,8 +17,8 @@ from triage import progress
 from triage.errors import InputError, TransientError
 
 if TYPE_CHECKING:
+    from triage.project import Project
     from triage.settings import Settings
-    from triage.steps.site import Site
 
 
 @dataclass(frozen=True)
@@ -31,10 +31,10 @@ class Options:
 
         return settingsfile.load(self.config, self.overrides)
 
-    def site(self) -> "Site":
-        from triage.steps.site import Site
+    def project(self) -> "Project":
+        from triage.project import Project
 
-        return Site.open(self.settings())
+        return Project.open(self.settings())
 
 
 @dataclass(frozen=True)
@@ -96,9 +96,9 @@ def _show_progress() -> None:
 
 
 def _then_refresh(options: Options, outcome: Outcome) -> Outcome:
-    from triage.steps import dashboard
+    from triage.operations import dashboard
 
-    alerts = dashboard.refresh(options.site())
+    alerts = dashboard.refresh(options.project())
     if not outcome.data.get("run_id"):
         return outcome
     text = "\n".join([outcome.text, *(f"Alert: {alert['message']}" for alert in alerts)])

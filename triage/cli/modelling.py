@@ -27,9 +27,9 @@ def thresholds(
     per_day: Annotated[int | None, Option(min=1, help="Articles a day [recent runs'].")] = None,
 ) -> Outcome:
     """Show what each threshold costs and finds."""
-    from triage.steps import thresholds
+    from triage.training import thresholds
 
-    data = thresholds.thresholds(options.site(), per_day)
+    data = thresholds.thresholds(options.project(), per_day)
     volume = f"{data['articles_a_day']:,} articles a day ({data['volume_from']}; see --per-day)"
     parts = [f"Model {data['model_id']} at {volume}, with 95% intervals."]
     for end, title in (("low", "confirm_bad, below"), ("high", "confirm_good, above")):
@@ -66,11 +66,11 @@ def add(
 
     Without FILE it reads input.labelled.
     """
-    from triage.steps import categories, train
+    from triage.training import categories, train
 
-    site = options.site()
+    project = options.project()
     data = categories.add(
-        site, name, train.find(site, files or site.settings.input.labelled), threshold
+        project, name, train.find(project, files or project.settings.input.labelled), threshold
     )
     return Outcome(data, f"{_categories([data])}\nIts card is in {place(data['path'])}.")
 
@@ -80,16 +80,16 @@ def remove(options: Options, name: Name) -> Outcome:
     """Drop a category. Nothing is trained."""
     from triage.workspace import categories
 
-    categories.remove(options.site().workspace, name)
+    categories.remove(options.project().workspace, name)
     return Outcome({"removed": name}, f"Removed the category {name}.")
 
 
 @command(category, "category list", name="list")
 def list_categories(options: Options) -> Outcome:
     """List the categories, with their figures on validation rows."""
-    from triage.steps import categories
+    from triage.training import categories
 
-    found = categories.listing(options.site())
+    found = categories.listing(options.project())
     return Outcome(
         {"categories": found}, _categories(found) if found else "There are no categories."
     )

@@ -17,9 +17,9 @@ app.add_typer(models, name="models")
 @command(app, "schedule", "schedule --set 'schedule.cron=0 * * * *'")
 def schedule(options: Options) -> Outcome:
     """Serve `triage run` on the configured schedule."""
-    from triage.steps import pipeline
+    from triage.operations import pipeline
 
-    pipeline.check(options.site())
+    pipeline.check(options.project())
     quieten_prefect()
     from triage.flows import launch
 
@@ -33,7 +33,7 @@ def list_models(options: Options) -> Outcome:
     """List the models, with their figures on validation rows."""
     from triage.workspace import models
 
-    found = models.listing(options.site().workspace)
+    found = models.listing(options.project().workspace)
     rows: list[Any] = [("model", "trained (UTC)", "labels", "log loss", "AP bad", "")]
     for one in found:
         aside = one["kept_aside"] and f"kept aside: {one['kept_aside']}"
@@ -51,7 +51,7 @@ def promote(
     """Make a model the live one, and lift any pin."""
     from triage.workspace import models
 
-    live = models.promote(options.site().workspace, model)
+    live = models.promote(options.project().workspace, model)
     return Outcome({"model_id": live, "pinned": False}, f"{live} is live.")
 
 
@@ -60,7 +60,7 @@ def rollback(options: Options) -> Outcome:
     """Go back to the previous live model, and pin it."""
     from triage.workspace import models
 
-    live = models.rollback(options.site().workspace)
+    live = models.rollback(options.project().workspace)
     text = f"{live} is live, and stays so until the next `triage models promote`."
     return Outcome({"model_id": live, "pinned": True}, text)
 
@@ -68,9 +68,9 @@ def rollback(options: Options) -> Outcome:
 @command(app, "report", "report /var/www/triage.html")
 def report(options: Options, file: Annotated[str, Argument()] = "report.html") -> Outcome:
     """Write the dashboard as one HTML page."""
-    from triage.steps import report
+    from triage.operations import report
 
-    data = report.write(options.site(), file)
+    data = report.write(options.project(), file)
     return Outcome(
         data, "\n".join([f"Wrote {file}.", *(f"Alert: {a['message']}" for a in data["alerts"])])
     )
@@ -79,9 +79,9 @@ def report(options: Options, file: Annotated[str, Argument()] = "report.html") -
 @command(app, "erase 4711 4712", changes=True)
 def erase(options: Options, ids: Annotated[list[str], Argument(metavar="ID...")]) -> Outcome:
     """Remove articles' text for good, and reject them from now on."""
-    from triage.steps import retention
+    from triage.operations import retention
 
-    data = retention.erase(options.site(), ids)
+    data = retention.erase(options.project(), ids)
     lines = [f"Erased {', '.join(data['erased'])}. Later runs and trainings will reject them."]
     if data["in_no_run"]:
         lines.append(f"No run had {', '.join(data['in_no_run'])}. Is that as you expect?")
@@ -106,10 +106,10 @@ def prune(
     yes: Annotated[bool, Option("--yes", help="Remove them without asking.")] = False,
 ) -> Outcome:
     """Drop old runs. It shows them first, and asks."""
-    from triage.steps import retention
+    from triage.operations import retention
 
-    site = options.site()
-    found = retention.prunable(site, older_than)
+    project = options.project()
+    found = retention.prunable(project, older_than)
     if not found:
         return Outcome({"runs": [], "removed": False}, f"No run is older than {older_than:g} days.")
     print(
@@ -118,7 +118,7 @@ def prune(
     if not yes and not (sys.stdin.isatty() and confirm("Remove these runs?", err=True)):
         text = f"Nothing was removed. Pass --yes to remove these {len(found):,} runs."
         return Outcome({"runs": found, "removed": False}, text)
-    retention.prune(site, [run["run_id"] for run in found])
+    retention.prune(project, [run["run_id"] for run in found])
     text = (
         f"Removed {len(found):,} runs. Verdicts, their decisions and the dashboard's history stay."
     )

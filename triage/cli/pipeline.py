@@ -21,9 +21,9 @@ def _status(summary: dict[str, Any]) -> int:
 
 
 def _flow(config: Path | None, overrides: list[str]) -> Outcome:
-    from triage.steps import pipeline
+    from triage.operations import pipeline
 
-    idle = pipeline.idle(Options(config, overrides).site())
+    idle = pipeline.idle(Options(config, overrides).project())
     quieten_prefect()
     from triage.flows import launch, server
 
@@ -40,12 +40,13 @@ def demo(
     ),
 ) -> Outcome:
     """Run the whole pipeline on a generated English and Chinese sample."""
-    from triage.steps import demo, report
+    from triage.getting_started import demo
+    from triage.operations import report
 
     config = demo.prepare(folder)
     outcome = _flow(config, options.overrides)
     opening = f"The sample in {folder} is generated: its articles and labels are made up."
-    page = report.write(Options(config, options.overrides).site(), str(folder / "report.html"))[
+    page = report.write(Options(config, options.overrides).project(), str(folder / "report.html"))[
         "path"
     ]
     closing = f"To try `triage review export batch.xlsx`, cd {folder}.\nThe report is {page}"
@@ -62,7 +63,7 @@ def init(
     force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
 ) -> Outcome:
     """Write a commented triage.toml, with a sample's columns and labels filled in."""
-    from triage.steps import init
+    from triage.getting_started import init
 
     data = init.write(options.config or Path("triage.toml"), sample, options.overrides, force)
     return Outcome(data, "\n".join([f"Wrote {data['path']}.", *data["notes"]]))
@@ -76,10 +77,10 @@ def train(options: Options, files: Files = None) -> Outcome:
 
     Without FILE it reads input.labelled.
     """
-    from triage.steps import train
+    from triage.training import train
 
-    site = options.site()
-    card = train.train(site, train.find(site, files or site.settings.input.labelled))
+    project = options.project()
+    card = train.train(project, train.find(project, files or project.settings.input.labelled))
     return Outcome(card, wording.trained(card))
 
 
@@ -93,22 +94,22 @@ def score(
 
     Without FILE it reads input.articles.
     """
-    from triage.steps import score
+    from triage.scoring import score
 
-    site = options.site()
-    summary = score.score(site, files, again=again)
+    project = options.project()
+    summary = score.score(project, files, again=again)
     return Outcome(summary, wording.scored(summary), _status(summary))
 
 
 @command(app, "evaluate test.parquet")
 def evaluate(options: Options, files: Files = None) -> Outcome:
     """Measure the live model on labelled rows that it never saw."""
-    from triage.steps import evaluate, labelled, train
+    from triage.training import evaluate, labelled, train
     from triage.workspace import models
 
-    site = options.site()
-    rows = partial(labelled.rows_of, train.find(site, files or []))
-    figures = evaluate.evaluate(site.settings, models.live(site.workspace), rows)
+    project = options.project()
+    rows = partial(labelled.rows_of, train.find(project, files or []))
+    figures = evaluate.evaluate(project.settings, models.live(project.workspace), rows)
     return Outcome(figures, wording.evaluated(figures))
 
 

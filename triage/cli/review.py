@@ -37,13 +37,13 @@ def export(
     force: Annotated[bool, Option("--force", help="Replace any existing file.")] = False,
 ) -> Outcome:
     """Hand out the heads of both queues, with a random audit."""
-    from triage.steps import export
+    from triage.review import export
 
     if batch is not None:
-        data = export.again(options.site(), file, batch, force=force)
+        data = export.again(options.project(), file, batch, force=force)
     else:
         data = export.export(
-            options.site(),
+            options.project(),
             file,
             size=size,
             queue=queue and queue.value,
@@ -69,13 +69,13 @@ def import_(
     from triage import settings, settingsfile
     from triage.ingest import sources
     from triage.progress import log
-    from triage.steps import verdicts
+    from triage.review import verdicts
 
     # How the site's own files are saved says nothing about these, so only --set counts here.
     given = settingsfile.parse(
         settings.Settings, settingsfile.overridden({}, options.overrides)
     ).input
-    data = verdicts.import_files(options.site(), sources.find(files), given)
+    data = verdicts.import_files(options.project(), sources.find(files), given)
     for problem in data["problems"][:MOST_PROBLEMS]:
         log.error("%s", verdicts.describe(problem))
     text = "Imported {imported:,} verdicts. Known already: {known:,}. Blank: {blank:,}.".format(
@@ -95,9 +95,9 @@ def override(
     reviewer: Annotated[str | None, Option(help="Who rules.")] = None,
 ) -> Outcome:
     """Rule on any article, over all votes. `good` promotes it."""
-    from triage.steps import verdicts
+    from triage.review import verdicts
 
-    data = verdicts.override(options.site(), article, verdict, reason, reviewer)
+    data = verdicts.override(options.project(), article, verdict, reason, reviewer)
     before, after = data["decision_before"], data["decision"]
     return Outcome(data, f"{article} is ruled {data['verdict']}: {after} (it was {before}).")
 
@@ -112,9 +112,9 @@ def _rate(figures: dict[str, Any], unit: str = "reviews") -> str:
 @command(review, "review status")
 def status(options: Options) -> Outcome:
     """Show the backlog, and what the verdicts say."""
-    from triage.steps import decisions
+    from triage.review import decisions
 
-    data = decisions.status(options.site())
+    data = decisions.status(options.project())
     backlog: list[Any] = [("queue", "waiting", "days of work", "oldest", "handed out", "expired")]
     rates = []
     for name, queue in data["queues"].items():
@@ -143,7 +143,7 @@ def decisions(
 ) -> Outcome:
     """Write what to do with each article now."""
     from triage.ingest import values
-    from triage.steps import decisions
+    from triage.review import decisions
 
     try:
         moment = values.time(since) if since else None
@@ -151,7 +151,7 @@ def decisions(
         raise InputError(
             f"--since takes a time such as 2027-01-31T02:00Z, not '{since}'."
         ) from None
-    data = decisions.write(options.site(), file, moment)
+    data = decisions.write(options.project(), file, moment)
     counts = grid([(name, data[name]) for name in decisions.DECISIONS])
     later = f"For later changes: --since {data['as_of']:%Y-%m-%dT%H:%M:%S.%fZ}"
     return Outcome(data, f"Wrote {data['rows']:,} decisions to {file}.\n{counts}\n{later}")
@@ -180,9 +180,9 @@ def _event(event: dict[str, Any], article: str) -> str:
 @command(app, "history 4711")
 def history(options: Options, article: Id) -> Outcome:
     """Show all that happened to one article."""
-    from triage.steps import decisions
+    from triage.review import decisions
 
-    data = decisions.history(options.site(), article)
+    data = decisions.history(options.project(), article)
     rows = [("time (UTC)", "version", "event", "")] + [
         (f"{e['at']:%F %T}", e.get("content_hash", "")[:8], e["event"], _event(e, article))
         for e in data["events"]
@@ -202,12 +202,12 @@ def explain(
     """Show why a text scores as it does."""
     import sys
 
-    from triage.steps import explain
+    from triage.scoring import explain
     from triage.workspace import models
 
-    site, columns = options.site(), dict(one.partition("=")[::2] for one in column or ())
+    project, columns = options.project(), dict(one.partition("=")[::2] for one in column or ())
     text = sys.stdin.read() if text == "-" else text
-    data = explain.explain(site.settings, models.live(site.workspace), text, columns, top)
+    data = explain.explain(project.settings, models.live(project.workspace), text, columns, top)
     rows = [(part["feature"][:60], f"{part['contribution']:+.3f}") for part in data["parts"]]
     table = grid([*rows, ("sum", f"{data['logit']:+.3f}")])
     heading = f"Score {data['score']:.4f} = 1 / (1 + exp(-sum)). Plus is towards good."

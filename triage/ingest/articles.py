@@ -17,7 +17,7 @@ from triage.compiled import Flags, Hashes
 from triage.errors import quoted
 from triage.features import strings
 from triage.ingest import limits, rows, values
-from triage.ingest.rows import Wanted
+from triage.ingest.rows import ColumnRequest
 from triage.progress import warn_once
 from triage.settings import Input
 
@@ -38,7 +38,7 @@ class Erased:
 
 
 @dataclass(frozen=True)
-class Reading:
+class ArticleSpec:
     """What to take from each row."""
 
     options: Input
@@ -55,14 +55,16 @@ class Reading:
         return list(dict.fromkeys([*self.optional, *self.features, *self.required]))
 
     @property
-    def wanted(self) -> Wanted:
+    def request(self) -> ColumnRequest:
         options = self.options
         required = dict.fromkeys(self.features, "It is one of the model's features.")
         if self.needs_text:
             required = dict.fromkeys(options.text, "Set input.text in triage.toml.") | required
         if options.updated:
             required[options.updated] = "Correct input.updated in triage.toml."
-        return Wanted(required | dict(self.required), (options.id, *options.text, *self.optional))
+        return ColumnRequest(
+            required | dict(self.required), (options.id, *options.text, *self.optional)
+        )
 
 
 def _blank(column: pa.Array) -> Flags:
@@ -79,10 +81,10 @@ def _join(first: pa.Array, second: pa.Array) -> pa.Array:
     return pc.binary_join_element_wise(first, second, gap)
 
 
-def _content(batch: pa.Table, text: pa.Array, no_text: Flags, reading: Reading) -> pa.Array:
-    if not reading.features or not no_text.any():
+def _content(batch: pa.Table, text: pa.Array, no_text: Flags, spec: ArticleSpec) -> pa.Array:
+    if not spec.features or not no_text.any():
         return text
-    cells = [_filled(batch[name]) for name in reading.features]
+    cells = [_filled(batch[name]) for name in spec.features]
     return pc.if_else(pa.array(no_text), pc.binary_join_element_wise(*cells, "\x1f"), text)
 
 
@@ -107,13 +109,13 @@ def _rejects(batch: pa.Table, ids: pa.Array | None, problems: Mapping[int, str])
     return pa.table([where[0].cast(pa.string()), where[1], reasons, details, known], schema=REJECTS)
 
 
-def convert(batch: pa.Table, reading: Reading) -> tuple[pa.Table, pa.Table]:
+def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
     """The batch's articles and its rejected rows. Each row is in exactly one of them."""
-    options, count, present = reading.options, len(batch), batch.column_names
+    options, count, present = spec.options, len(batch), batch.column_names
     parts = [_filled(batch[name]) for name in options.text if name in present]
     text = reduce(_join, parts) if parts else pa.repeat("", count)
     no_text = _blank(text)
-    hashes = strings.content_hashes(_content(batch, text, no_text, reading))
+    hashes = strings.content_hashes(_content(batch, text, no_text, spec))
     ids = _filled(batch[options.id]) if options.id in present else None
     columns = {
         "article_id": hashes if ids is None else ids,
@@ -123,28 +125,28 @@ def convert(batch: pa.Table, reading: Reading) -> tuple[pa.Table, pa.Table]:
         "row": batch[rows.ROW],
         "updated": pa.nulls(count, tables.TIME),
     }
-    if ids is None and reading.needs_id and options.id != rows.NO_COLUMN:
+    if ids is None and spec.needs_id and options.id != rows.NO_COLUMN:
         warn_once(f"There is no column '{options.id}' (input.id), so content hashes are the ids.")
-    for name in reading.carried:
+    for name in spec.carried:
         if name not in present:
             warn_once(f"There is no column '{name}' (input.keep), so it is left empty.")
         received = batch[name] if name in present else pa.nulls(count, pa.string())
         columns[tables.carried(name)] = received
 
     # Later problems replace earlier ones: the most basic comes last.
-    problems = {} if ids is None or not reading.needs_id else _id_problems(ids)
-    for name in reading.numeric:
+    problems = {} if ids is None or not spec.needs_id else _id_problems(ids)
+    for name in spec.numeric:
         numbers, wrong = values.numbers(strings.whole(batch[name]), name, options.decimal)
         columns[tables.parsed(name)] = numbers
         problems |= {place: f"{BAD_NUMBER}: in '{name}', {why}" for place, why in wrong.items()}
     if name := options.updated or "":
         columns["updated"], wrong = values.times(strings.whole(batch[name]))
         problems |= {place: f"{BAD_TIME}: in '{name}', {why}" for place, why in wrong.items()}
-    if not reading.features:
+    if not spec.features:
         problems |= dict.fromkeys(np.flatnonzero(no_text).tolist(), f"{NO_TEXT}: the text is empty")
     for place in np.flatnonzero(np.diff(strings.buffers(text)[1]) > limits.ARTICLE_BYTES).tolist():
         problems[place] = f"{TOO_LARGE}: the limit is {limits.ARTICLE_BYTES // limits.MB} MB"
-    if erased := reading.erased:
+    if erased := spec.erased:
         gone = strings.among(strings.keys(columns["article_id"]), erased.ids)
         gone |= strings.among(strings.keys_of_hashes(hashes), erased.contents)
         problems |= dict.fromkeys(np.flatnonzero(gone).tolist(), f"{ERASED}: by `triage erase`")

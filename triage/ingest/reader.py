@@ -6,23 +6,15 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import (
-    database,
-    delimited,
-    documents,
-    jsonrows,
-    limits,
-    parquet,
-    remote,
-    workbook,
-)
-from triage.ingest.rows import Wanted
+from triage.ingest import limits, remote
+from triage.ingest.formats import database, delimited, documents, jsonrows, parquet, workbook
+from triage.ingest.rows import ColumnRequest
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
 
 BATCH_BYTES = 16 * limits.MB
 BATCH_ROWS = 32_768
-READERS: dict[str, Callable[[Source, Wanted, Files], Iterator[pa.Table]]] = {
+READERS: dict[str, Callable[[Source, ColumnRequest, Files], Iterator[pa.Table]]] = {
     "database": database.read,
     "parquet": parquet.read,
     "delimited": delimited.read,
@@ -51,13 +43,13 @@ def blaming(source: Source) -> Iterator[None]:
         raise FileError(f"{source.path} cannot be read: {cause}.{hint}") from None
 
 
-def read(source: Source, wanted: Wanted, options: Files) -> Iterator[pa.Table]:
+def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.Table]:
     """Yield the file's rows as `rows.table` lays them out. May raise FileError at any point."""
     if source.format is None:
         raise FileError(f"{source.path} has no known extension ({', '.join(FORMATS)}).")
     with blaming(source):
         if source.size:
-            yield from filter(len, READERS[source.format](source, wanted, options))
+            yield from filter(len, READERS[source.format](source, request, options))
 
 
 def batched(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

@@ -24,7 +24,7 @@ def name_key(name: object) -> str:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class ColumnRequest:
     """The columns to read. Each required one comes with what to do if it is missing."""
 
     required: Mapping[str, str] = field(default_factory=dict)
@@ -61,15 +61,15 @@ class Wanted:
         return FileError(f"{where} has no column '{name}' (it has: {found}). {self.required[name]}")
 
 
-def header_among(candidates: Sequence[Sequence[str]], wanted: Wanted) -> int:
+def header_among(candidates: Sequence[Sequence[str]], request: ColumnRequest) -> int:
     """Which of the rows at the top of a file is the header: the first that names the most wanted
     columns. Failing that, it is the first that looks like names and is as wide as most rows."""
-    names = {name_key(name) for name in wanted.names}
+    names = {name_key(name) for name in request.names}
     widths = Counter(len(cells) for cells in candidates if len(cells) > 1)
 
     def rank(place: int) -> tuple[bool, int]:
         cells = candidates[place]
-        if wanted.required and wanted.fits(cells):
+        if request.required and request.fits(cells):
             return True, len(names & {name_key(cell) for cell in cells})
         filled = sum(bool(cell.strip()) for cell in cells)
         like_names = filled > len(cells) / 2 and max(map(len, cells)) <= LONGEST_QUOTE

@@ -11,8 +11,9 @@ from pathlib import Path
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import limits, parquet, reader
-from triage.ingest.articles import Reading
+from triage.ingest import limits, reader
+from triage.ingest.articles import ArticleSpec
+from triage.ingest.formats import parquet
 from triage.ingest.sources import Source, fetched_ahead
 from triage.ingest.spool import Spool
 
@@ -41,11 +42,11 @@ class Shard:
     def fullness(self) -> float:
         return max(self.size / SHARD_BYTES, self.rows / SHARD_ROWS, len(self.pieces) / SHARD_FILES)
 
-    def batches(self, reading: Reading, failed: dict[str, str]) -> Iterator[pa.Table]:
+    def batches(self, spec: ArticleSpec, failed: dict[str, str]) -> Iterator[pa.Table]:
         """A file that turns out to be unreadable is noted in `failed`."""
-        return reader.batched(self._tables(reading, failed))
+        return reader.batched(self._tables(spec, failed))
 
-    def _tables(self, reading: Reading, failed: dict[str, str]) -> Iterator[pa.Table]:
+    def _tables(self, spec: ArticleSpec, failed: dict[str, str]) -> Iterator[pa.Table]:
         for piece in self.pieces:
             if isinstance(piece, Spool):
                 yield from piece
@@ -53,7 +54,7 @@ class Shard:
             try:
                 with reader.blaming(piece.source):
                     yield from parquet.read(
-                        piece.source, reading.wanted, reading.options, piece.groups, piece.first_row
+                        piece.source, spec.request, spec.options, piece.groups, piece.first_row
                     )
             except FileError as error:
                 failed[piece.source.path] = str(error)
@@ -62,8 +63,8 @@ class Shard:
 class Planner:
     """Yields shards in the input's order. Files that cannot be read end up in `failed`."""
 
-    def __init__(self, sources: Sequence[Source], reading: Reading, scratch: Path) -> None:
-        self._sources, self._reading, self._scratch = sources, reading, scratch
+    def __init__(self, sources: Sequence[Source], spec: ArticleSpec, scratch: Path) -> None:
+        self._sources, self._reading, self._scratch = sources, spec, scratch
         self._total = sum(source.size for source in sources) or 1
         self._shard, self._left = Shard(0), 1.0
         self.failed: dict[str, str] = {}
@@ -122,7 +123,7 @@ class Planner:
     def _spooled(self, source: Source) -> Iterator[Shard]:
         # How far a packed file has been read is not known; text packs to about a third.
         left, packing = source.size, 3 if source.compression or source.format == "parquet" else 1
-        for table in reader.read(source, self._reading.wanted, self._reading.options):
+        for table in reader.read(source, self._reading.request, self._reading.options):
             pieces = self._shard.pieces
             if not pieces or not isinstance(spool := pieces[-1], Spool):
                 spool = Spool(self._scratch / f"input-{self._shard.index}-{len(pieces)}")

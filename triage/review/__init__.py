@@ -1,1 +1,1 @@
-"""The review loop: the state of each article, batches out, verdicts back."""
+"""Batches out to reviewers, verdicts back, and the decisions that follow."""

@@ -6,7 +6,7 @@ from typing import Any
 
 from triage.errors import FileError, quoted
 from triage.ingest import reader, rows
-from triage.ingest.rows import Wanted
+from triage.ingest.rows import ColumnRequest
 from triage.ingest.sources import Source
 from triage.review import labelstudio
 from triage.settings import GRADES, Files, Labels, label_key
@@ -69,7 +69,7 @@ def read(source: Source, labels: Labels, options: Files) -> Returned:
     # Label Studio's JSON has the id and the verdict in other places, or no verdict at all.
     required = {} if source.format == "json" else dict.fromkeys(COLUMNS[:2], ADVICE)
     returned, has_ids = Returned(), None
-    for table in reader.read(source, Wanted(required, COLUMNS), options):
+    for table in reader.read(source, ColumnRequest(required, COLUMNS), options):
         has_ids = has_ids or not {"review_id", "data.review_id"}.isdisjoint(table.column_names)
         for row in table.to_pylist():
             if row[rows.PROBLEM]:

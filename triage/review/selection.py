@@ -8,11 +8,11 @@ from itertools import islice
 import pyarrow as pa
 
 from triage import tables
-from triage.review import copies, lookup
-from triage.review.lookup import Row
-from triage.review.state import State, scan
+from triage.review import copies
+from triage.state.snapshot import State, scan
 from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, PASS
-from triage.workspace import runs
+from triage.workspace import lookup, runs
+from triage.workspace.lookup import Row
 
 FIRST_PAGE, LARGEST_PAGE = 20_000, 320_000  # of queue rows whose state is looked up together
 TEXTS_AT_ONCE = 2_000

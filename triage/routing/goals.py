@@ -7,7 +7,7 @@ import numpy as np
 from triage.compiled import Floats
 from triage.errors import InputError
 from triage.model.model import Model
-from triage.routing.quotas import Ends
+from triage.routing.quotas import ThresholdPlan
 from triage.settings import Goal, Routing
 
 LEAST_ROWS = 10  # that a precision may rest on
@@ -62,7 +62,7 @@ def _solve(goal: Goal, options: Curve, end: str) -> float:
     return float(options.thresholds[savings.argmax()] if savings.max() > 0 else end == "high")
 
 
-def ends(routing: Routing, model: Model) -> Ends:
+def ends(routing: Routing, model: Model) -> ThresholdPlan:
     solved: dict[str, float | Goal] = {"low": routing.low, "high": routing.high}
     for end, goal in solved.items():
         if isinstance(goal, Goal) and goal.share is None and goal.count is None:
@@ -77,7 +77,7 @@ def ends(routing: Routing, model: Model) -> Ends:
             f"routing.low comes to {low:.3g} and routing.high to {high:.3g}, so the queues would "
             f"overlap. Loosen one: {reach[0]}; {reach[1]}."
         )
-    return Ends(low, high)
+    return ThresholdPlan(low, high)
 
 
 def _reach(options: Curve, end: str, limit: float) -> str:

@@ -36,7 +36,7 @@ class _Lowest:
 
 
 @dataclass(frozen=True)
-class Ends:
+class ThresholdPlan:
     """Each end is a number by now, or else a share or a count."""
 
     low: float | Goal

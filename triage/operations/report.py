@@ -1,0 +1,24 @@
+"""Writes the report."""
+
+from typing import Any
+
+from triage.operations import dashboard
+from triage.pages import report
+from triage.project import Project
+from triage.workspace import delivery, models
+
+
+def write(project: Project, place: str) -> dict[str, Any]:
+    workspace = project.workspace
+    delivery.check(place)
+    built = dashboard.build(project, exact=True)
+    wrong = dashboard.current_alerts(built) + dashboard.troubles(project, built)
+    live = models.live_id(workspace)
+    card = models.card(workspace, live) if live else None
+    page = report.page(
+        built, [one["message"] for one in wrong], card, project.settings, workspace.clock()
+    )
+    with workspace.scratch() as scratch:
+        (scratch / "report.html").write_text(page, "utf-8")
+        delivery.deliver(place, scratch / "report.html")
+    return {"path": place, "alerts": wrong}

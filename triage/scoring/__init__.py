@@ -1,0 +1,1 @@
+"""From input files to a committed run. score.py has the order."""

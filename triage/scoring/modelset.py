@@ -1,0 +1,60 @@
+"""The models that score an article together, and the columns that they read."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import pyarrow as pa
+
+from triage import tables
+from triage.errors import InputError
+from triage.ingest.articles import ArticleSpec
+from triage.model.head import Scorer
+from triage.model.model import Model
+from triage.settings import Settings
+
+
+class ModelSet:
+    def __init__(self, main: Model, categories: Sequence[Model] = ()) -> None:
+        self.main, self.categories = main, categories
+        self.scorer = Scorer([model.head for model in (main, *categories)])
+
+    def spec(self, settings: Settings) -> ArticleSpec:
+        heads, impact = self.scorer.heads, settings.routing.impact
+        needs_text = any(head.has_text for head in heads)
+        if needs_text and not settings.input.text:
+            raise InputError("The model reads text, but input.text names no column.")
+        required = {impact: "Correct routing.impact in triage.toml."} if impact else {}
+        numeric = [*required, *(name for head in heads for name in head.layout.features.numeric)]
+        for model in self.categories:
+            advice = f"It is one of the features of the category '{model.card['category']}'."
+            required |= dict.fromkeys(model.head.layout.features.columns, advice)
+        features = self.main.head.layout.features.columns
+        required = {name: advice for name, advice in required.items() if name not in features}
+        numeric = list(dict.fromkeys(numeric))
+        return ArticleSpec(
+            settings.input, needs_text, features, (*numeric,), required, settings.input.keep
+        )
+
+    def judge(self, articles: pa.Table) -> dict[str, pa.Array]:
+        """The columns `score`, `category` and `category_scores`."""
+        scores, count = self.scorer.scores(articles), len(articles)
+        names = pa.array([model.card["category"] for model in self.categories], pa.string())
+        chances, category = scores[:, 1:], pa.nulls(count, pa.string())
+        if self.categories:
+            passing = chances > np.array([model.card["threshold"] for model in self.categories])
+            strongest = np.where(passing, chances, -1).argmax(axis=1)
+            category = names.take(pa.array(strongest, mask=~passing.any(axis=1)))
+        by_name = pa.MapArray.from_arrays(
+            np.arange(count + 1, dtype=np.int32) * len(names),
+            names.take(np.tile(np.arange(len(names)), count)),
+            chances.ravel(),
+            tables.SCORES.field("category_scores").type,
+        )
+        return {"score": pa.array(scores[:, 0]), "category": category, "category_scores": by_name}
+
+
+@lru_cache(maxsize=1)
+def of(main: Model, categories: tuple[Model, ...]) -> ModelSet:
+    """One panel serves all the shards that a process scores."""
+    return ModelSet(main, categories)

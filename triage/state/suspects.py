@@ -1,0 +1,86 @@
+"""The articles whose edits must keep their text even if they pass.
+
+An edit of a suppressed article goes to a reviewer whatever it scores, and the verdict may arrive
+after the edit. Scoring cannot wait for the state, so the review commands leave it this cache.
+"""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+from zipfile import BadZipFile
+
+import numpy as np
+import pyarrow as pa
+
+from triage import tables
+from triage.compiled import Flags, Hashes
+from triage.features import strings
+from triage.settings import Review
+from triage.workspace import files, reviews, runs
+from triage.workspace.folder import Workspace
+
+if TYPE_CHECKING:
+    from triage.state.snapshot import State
+
+CACHE = "cache/watch.npz"
+
+
+@dataclass(frozen=True)
+class Suspects:
+    ids: Hashes
+    contents: Hashes
+
+    def holds(self, articles: pa.Table, content_keys: Hashes) -> Flags:
+        """The edits of watched articles, and the new copies of watched contents."""
+        if not len(self.ids):
+            return np.zeros(len(articles), bool)
+        watched = strings.among(strings.keys(articles["article_id"]), self.ids)
+        return watched != strings.among(content_keys, self.contents)
+
+
+def save(state: "State", also: pa.Table | None = None) -> None:
+    """`also` is a batch that was committed after the state was opened."""
+    suspect = "ANTI JOIN (FROM rulings(present()) WHERE verdict != 'bad') USING (content_hash)"
+    items = state.ask(
+        f"""SELECT article_id, content_hash FROM items {suspect}
+        UNION SELECT article_id, content_hash FROM verdicts {suspect}"""
+    )
+    parts = [items] if also is None else [items, also]
+    ids = [state.ask(f"FROM {state.tainted()}"), *parts]
+    with state.workspace.replacing(CACHE) as draft, draft.open("wb") as file:
+        np.savez(
+            file,
+            ids=np.unique(np.concatenate([strings.keys(part["article_id"]) for part in ids])),
+            contents=np.unique(
+                np.concatenate([strings.keys_of_hashes(part["content_hash"]) for part in parts])
+            ),
+            runs=len(state.ledger),
+            version=reviews.version(state.workspace),
+        )
+
+
+def _cached(workspace: Workspace) -> Suspects | None:
+    with suppress(OSError, BadZipFile, ValueError), np.load(workspace / CACHE) as stored:
+        if stored["version"].tolist() == reviews.version(workspace):
+            later = runs.ledger(workspace)[int(stored["runs"]) :]
+            held = later.filter(later["held"].to_numpy() > 0)["run_id"].to_pylist()
+            paths = runs.table_files(
+                workspace, tables.HELD, sorted({*held} & {*runs.ids(workspace)})
+            )
+            copies = [strings.keys(files.read_table(path, ["article_id"])[0]) for path in paths]
+            return Suspects(np.unique(np.concatenate([stored["ids"], *copies])), stored["contents"])
+    return None
+
+
+def load(workspace: Workspace, review: Review) -> Suspects:
+    if max(reviews.version(workspace)) == 1:
+        return Suspects(np.empty(0, np.uint64), np.empty(0, np.uint64))
+    if watch := _cached(workspace):
+        return watch
+    from triage.state import snapshot
+
+    with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as current:
+        save(current)
+        watch = _cached(workspace)
+    assert watch
+    return watch

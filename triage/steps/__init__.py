@@ -1,1 +1,0 @@
-"""The steps that join the stages. The command line, the API and the flows all call these."""

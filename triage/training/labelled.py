@@ -1,0 +1,123 @@
+"""Reads labelled rows, for training and for evaluating."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+import pyarrow as pa
+
+from triage import tables
+from triage.compiled import Floats
+from triage.errors import InputError, quoted
+from triage.features import strings
+from triage.ingest import articles, reader, rows
+from triage.ingest.articles import ArticleSpec
+from triage.ingest.sources import Source, fetched_ahead
+from triage.progress import log, track
+from triage.settings import GRADES, Features, Settings, label_key
+
+NO_LABEL = "no label"
+MOST_LABELS_SHOWN = 12
+
+
+@dataclass
+class Grading:
+    """Gives each row a grade from one column, and counts what it meets."""
+
+    column: str
+    advice: str  # for a file without the column
+    grade_of: Callable[[str], float | None]  # NaN to skip the row; None if the value is unknown
+    names: tuple[str, str] = ("good", "bad")  # of the grades 1 and 0, in messages
+    seen: Counter[str] = field(default_factory=Counter)
+    unknown: Counter[str] = field(default_factory=Counter)
+    skipped: Counter[str] = field(default_factory=Counter)
+
+    def grades(self, batch: pa.Table) -> Floats:
+        coded = strings.whole(batch[tables.carried(self.column)]).fill_null("").dictionary_encode()
+        codes, grades = coded.indices.to_numpy(), []
+        for value, count in zip(
+            coded.dictionary.to_pylist(), np.bincount(codes).tolist(), strict=True
+        ):
+            grades.append(grade := self.grade_of(value))
+            if grade is not None and np.isnan(grade):
+                self.skipped[NO_LABEL] += count
+            else:
+                (self.unknown if grade is None else self.seen)[value.strip()] += count
+        return np.array(grades, float)[codes]
+
+
+def by_label(settings: Settings) -> Grading:
+    known = {label: GRADES[grade] for label, grade in settings.labels.grades().items()}
+    return Grading(
+        settings.input.label,
+        "Set input.label in triage.toml.",
+        lambda label: known.get(label_key(label)) if label.strip() else np.nan,
+    )
+
+
+def spec_for(
+    settings: Settings, features: Features, has_text: bool, grading: Grading
+) -> ArticleSpec:
+    if has_text and not settings.input.text:
+        raise InputError("The model reads text, but input.text names no column.")
+    if not has_text and not features.columns:
+        raise InputError("There is nothing to learn from: set input.text or [features].")
+    if grading.column in (*settings.input.text, *features.columns):
+        raise InputError(
+            f"'{grading.column}' is what the model predicts, so it cannot be an input."
+        )
+    # A labelled row needs no id, so a bad one is no reason to lose it.
+    options = settings.input.model_copy(update={"updated": None})
+    required = {grading.column: grading.advice}
+    return ArticleSpec(
+        options, has_text, features.columns, features.numeric, required, needs_id=False
+    )
+
+
+def rows_of(sources: Sequence[Source], spec: ArticleSpec) -> Iterator[pa.Table]:
+    with track("Reading labelled articles") as report:
+        for done, source in enumerate(fetched_ahead(sources)):
+            yield from reader.read(source, spec.request, spec.options)
+            source.check_unchanged()
+            report((done + 1) / len(sources))
+
+
+def counted(counter: Counter[str]) -> str:
+    shown = [f"{quoted(value)}: {n:,}" for value, n in counter.most_common(MOST_LABELS_SHOWN)]
+    return ", ".join(shown) + (", ..." if len(counter) > len(shown) else "") or "none"
+
+
+def graded(
+    source: Iterable[pa.Table], spec: ArticleSpec, grading: Grading
+) -> Iterator[tuple[pa.Table, Floats]]:
+    """Yield the usable articles with their grades. Fails at the end if any label is unknown."""
+    examples: dict[str, str] = {}
+    totals, broken = Counter[str](), Counter[str]()
+    for batch in reader.batched(source):
+        usable, rejects = articles.convert(batch, spec)
+        totals.update(strings.counts(batch[rows.SOURCE]))
+        for reject in rejects.to_pylist():
+            where = f"{reject['source']}, row {reject['row']}: {reject['detail']}"
+            if reject["reason"] == articles.BAD_NUMBER:
+                raise InputError(f"{where}.")
+            examples.setdefault(reject["reason"], where)
+            grading.skipped[reject["reason"]] += 1
+            broken[reject["source"]] += reject["reason"] in articles.BROKEN
+        if len(usable):
+            grades = grading.grades(usable)
+            known = ~np.isnan(grades)
+            if known.any():
+                yield usable if known.all() else usable.filter(known), grades[known]
+    for reason, count in grading.skipped.items():
+        first = f" The first is {examples[reason]}." if reason in examples else ""
+        log.warning("Skipped %s rows: %s.%s", f"{count:,}", reason, first)
+    for path, count in broken.items():
+        if 2 * count > totals[path]:
+            raise InputError(f"{path} is mostly broken: {count:,} of {totals[path]:,} rows.")
+    if grading.unknown:
+        raise InputError(
+            f"Column '{grading.column}' has labels that the settings do not map: "
+            f"{counted(grading.unknown)} (mapped: {counted(grading.seen)}). "
+            "List each under good, ordinary or bad in [labels] in triage.toml."
+        )
