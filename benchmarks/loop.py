@@ -21,6 +21,7 @@ from triage.project import Project
 from triage.review import decisions, export, verdicts
 from triage.scoring import score
 from triage.training import train
+from triage.training.labelled import find as find_labelled
 
 DAYS, FIRST_LABELS = 10, 200
 
@@ -34,7 +35,7 @@ def read(corpus: Path, part: str, spec: dict) -> pd.DataFrame:
 def play(stream: pd.DataFrame, test: pd.DataFrame, project: Project, folder: Path) -> None:
     stream[:FIRST_LABELS].to_parquet(folder / "labelled.parquet")
     labelled, truth = (
-        train.find(project, [str(folder / "labelled.parquet")]),
+        find_labelled(project, [str(folder / "labelled.parquet")]),
         stream.set_index("id").label,
     )
     train.train(project, labelled)
@@ -75,7 +76,7 @@ def play(stream: pd.DataFrame, test: pd.DataFrame, project: Project, folder: Pat
         )
     )
     passed = triage.read_table("scores", project.workspace.root).query("route == 'pass'")
-    audit = decisions.status(project)["audit"]["bad_among_passed"]
+    audit = decisions.status(project).audit.bad_among_passed.plain()
     print(
         "Bad among passed: audit {rate:.3f} ({low:.3f} to {high:.3f}, {reviews} audits),".format(
             **audit

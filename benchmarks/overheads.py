@@ -24,8 +24,9 @@ from triage.project import Project
 from triage.scoring import score
 
 WITHOUT_PREFECT = """from triage import settingsfile
-from triage.steps import pipeline, project
-pipeline.run(project.Project.open(settingsfile.load()))"""
+from triage.operations import pipeline
+from triage.project import Project
+pipeline.run(Project.open(settingsfile.load()))"""
 
 
 def show(title: str, result: object) -> None:

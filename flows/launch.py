@@ -9,12 +9,18 @@ from triage.flows import pipeline, server, workers
 
 from triage import settingsfile
 from triage.errors import InputError
+from triage.operations.pipeline import RunResult
 from triage.progress import log
+from triage.records import Record
 from triage.settings import Settings
 
 
+class Stopped(Record):
+    stopped: bool
+
+
 def _check(settings: Settings) -> None:
-    """Call first: a server is slow to start, and a schedule's first run may be hours away."""
+    """Fail before a server is started, and not at a schedule's first run, hours later."""
     if settings.cluster.address:
         workers.dask_runner()
 
@@ -24,10 +30,10 @@ def _parameters(config: Path | None, overrides: list[str]) -> dict[str, Any]:
     return {"config": path and str(path.absolute()), "overrides": overrides}
 
 
-def run_here(config: Path | None, overrides: list[str]) -> dict[str, Any]:
+def run_here(config: Path | None, overrides: list[str]) -> RunResult:
     _check(settingsfile.load(config, overrides))
     with server.connected():
-        return pipeline.run(**_parameters(config, overrides))
+        return RunResult.model_validate(pipeline.run(**_parameters(config, overrides)))
 
 
 def serve(config: Path | None, overrides: list[str]) -> None:

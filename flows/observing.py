@@ -11,11 +11,16 @@ from prefect.events import emit_event
 from prefect.logging.handlers import APILogHandler
 
 from triage import progress
+from triage.dashboard.alerts import Alert
+from triage.operations import dashboard
+from triage.operations.pipeline import Chores
+from triage.project import Project
 from triage.settings import Settings
 from triage.tables import ROUTES
-from triage.workspace.models import FIGURES
+from triage.workspace import models
 
 SUMMARY_ROWS = ("run_id", "model_id", "rows", "scored", *ROUTES, "rejected", "unchanged")
+QUEUE_COLUMNS = ["queue", "backlog", "handed_out", "expired", "days_of_work"]
 
 
 class _ToPrefect(APILogHandler):
@@ -54,34 +59,30 @@ def observed(settings: Settings) -> Iterator[None]:
     try:
         yield
     except Exception as error:
-        alert(settings, {"measure": "run_failed", "message": f"The run failed: {error}"})
+        alert(settings, Alert(measure="run_failed", message=f"The run failed: {error}"))
         raise
     finally:
         progress.display.reset(token)
         progress.log.removeHandler(handler)
 
 
-def alert(settings: Settings, found: dict[str, Any]) -> None:
+def alert(settings: Settings, found: Alert) -> None:
     resource = {"prefect.resource.id": "triage.workspace", "triage.workspace": settings.workspace}
-    emit_event(f"triage.alert.{found['measure']}", resource, payload=found)
+    emit_event(f"triage.alert.{found.measure}", resource, payload=found.plain())
 
 
 def _table(key: str, description: str, rows: list[dict[str, Any]]) -> None:
     artifacts.create_table_artifact(rows, f"triage-{key}", description, _sync=True)  # type: ignore[call-arg]
 
 
-def publish(settings: Settings, summary: dict[str, Any], figures: dict[str, Any]) -> None:
-    """`figures` has the dashboard's rows for the queues and for the live model."""
-    for found in (*summary["alerts"], *summary["problems"]):
-        alert(settings, found)
-    _table(
-        "summary", "What this run did", [{"name": n, "value": summary.get(n)} for n in SUMMARY_ROWS]
-    )
-    columns = ("queue", "backlog", "handed_out", "expired", "days_of_work")
-    queues = [{name: row[name] for name in columns} for row in figures["queues"]]
-    _table("queues", "Both queues, after this run", queues)
-    _table(
-        "model",
-        "The live model",
-        [{n: row[n] for n in ("model_id", *FIGURES)} for row in figures["live"]],
-    )
+def publish(project: Project, result: Chores) -> None:
+    for found in (*result.alerts, *result.problems):
+        alert(project.settings, found)
+    summary = result.plain()
+    rows = [{"name": name, "value": summary.get(name)} for name in SUMMARY_ROWS]
+    _table("summary", "What this run did", rows)
+    queues = dashboard.table(project.workspace, "queues").select(QUEUE_COLUMNS)
+    _table("queues", "Both queues, after this run", queues.to_pylist())
+    live = (one.plain() for one in models.listing(project.workspace).models if one.live)
+    rows = [{name: one[name] for name in ("model_id", *models.FIGURES)} for one in live]
+    _table("model", "The live model", rows)

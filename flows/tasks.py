@@ -1,7 +1,8 @@
-"""The pipeline's tasks. A task adds a name and a retry rule to a step, and nothing else."""
+"""Makes each named step a Prefect task. A task adds a name and a retry rule, and nothing else."""
 
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -9,66 +10,52 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from triage.flows import workers
 
-from triage.errors import InputError
-from triage.operations import mailboxes, pipeline
+from triage.errors import can_pass
 from triage.parallel import in_order
-from triage.scoring import first_pass, score, second_pass
+from triage.runner import Item, Result, Runner
 from triage.settings import Cluster
-from triage.training import train
 
 RETRY_SECONDS = [2.0, 10.0]
-RETRIES = len(RETRY_SECONDS)
 
 
-def is_transient(task: Any, run: Any, state: Any) -> bool:
-    return not isinstance(state.result(raise_on_failure=False), InputError)
+def _failed_for_now(task: Any, run: Any, state: Any) -> bool:
+    return can_pass(state.result(raise_on_failure=False))
 
 
-def _perform(work: Callable[[], Any]) -> Any:
+def _call(work: Callable[[], Any]) -> Any:
     # A step's arguments travel inside `work`, where neither Prefect nor Dask takes them apart.
     return work()
 
 
-def _task(name: str, retries: int) -> Any:
+def _task(name: str, repeatable: bool) -> Any:
     return task(
         name=name,
-        retries=retries,
+        retries=len(RETRY_SECONDS) * repeatable,
         retry_delay_seconds=RETRY_SECONDS,
-        retry_condition_fn=is_transient,
+        retry_condition_fn=_failed_for_now,
         cache_policy=NO_CACHE,
         persist_result=False,
-    )(_perform)
+    )(_call)
 
 
-def _once(name: str, step: Callable[..., Any], retries: int = 0) -> Callable[..., Any]:
-    return lambda *arguments: _task(name, retries)(partial(step, *arguments))
+@dataclass(frozen=True)
+class TaskRunner(Runner):
+    submit: workers.Submit
+    slots: int  # tasks that run at once
 
+    def step(self, name: str, work: Callable[[], Result], *, repeatable: bool = False) -> Result:
+        return _task(name, repeatable)(work)
 
-def _for_each_shard(
-    name: str, step: Callable[[Any, Any], Any], submit: workers.Submit, slots: int
-) -> Callable[..., Iterator[Any]]:
-    def mapped(shards: Iterable[Any], run: Any) -> Iterator[Any]:
-        as_task, works = _task(name, RETRIES), (partial(step, one, run) for one in shards)
-        return in_order(lambda work: submit(as_task, {"work": work}), works, 2 * slots)
-
-    return mapped
+    def each(
+        self, name: str, work: Callable[[Item], Result], items: Iterable[Item]
+    ) -> Iterator[Result]:
+        one = _task(name, repeatable=True)
+        return in_order(
+            lambda item: self.submit(one, {"work": partial(work, item)}), items, 2 * self.slots
+        )
 
 
 @contextmanager
-def stages(cluster: Cluster) -> Iterator[pipeline.Stages]:
+def runner(cluster: Cluster) -> Iterator[Runner]:
     with workers.started(cluster.address) as (submit, slots):
-        yield pipeline.Stages(
-            take_verdicts=_once("import verdicts", mailboxes.take_verdicts, RETRIES),
-            training=train.Stages(
-                ingest=_once("ingest labels", train.ingest),
-                features=_once("features", train.features),
-                fit=_once("train", train.fit),
-            ),
-            scoring=score.Stages(
-                ingest=_once("ingest", score.ingest, RETRIES),
-                score=_for_each_shard("score", first_pass.score, submit, slots),
-                route=_for_each_shard("route", second_pass.route, submit, slots),
-                publish=_once("publish", score.publish),
-            ),
-            fill_outbox=_once("fill outbox", mailboxes.fill_outbox, RETRIES),
-        )
+        yield TaskRunner(submit, slots)

@@ -35,13 +35,14 @@ async def _greet(address: str) -> None:
 
 
 class _Cluster:
-    """Dask waits for ever for a worker, which would hold up every later run."""
+    """A Dask cluster whose faults end in an error. Dask itself would wait for ever for a worker."""
 
     def __init__(self, runner: Any, address: str) -> None:
         self._runner, self._address = runner, address
 
     @contextmanager
-    def watched(self) -> Iterator[None]:
+    def blamed(self) -> Iterator[None]:
+        """Turn Dask's errors into ours."""
         from distributed import KilledWorker
         from distributed.client import ClosedClientError
 
@@ -55,7 +56,7 @@ class _Cluster:
     def slots(self) -> int:
         """How many tasks it runs at once, as soon as it has a worker."""
         deadline = None
-        with self.watched():
+        with self.blamed():
             while not (threads := self._runner.client.nthreads()):
                 if deadline is None:
                     log.warning("Waiting up to %d s for a Dask worker.", WORKER_SECONDS)
@@ -66,18 +67,18 @@ class _Cluster:
         return sum(threads.values())
 
     def submit(self, task: Any, parameters: dict[str, Any]) -> Pending[Any]:
-        with self.watched():
-            return _Watched(self._runner.submit(task, parameters), self)
+        with self.blamed():
+            return _PendingOnCluster(self._runner.submit(task, parameters), self)
 
 
 @dataclass(frozen=True)
-class _Watched:
+class _PendingOnCluster:
     future: Any
     cluster: _Cluster
 
     def result(self) -> Any:
         while True:
-            with self.cluster.watched(), suppress(TimeoutError):
+            with self.cluster.blamed(), suppress(TimeoutError):
                 self.future.wrapped_future.result(POLL_SECONDS)
                 break
             self.cluster.slots()

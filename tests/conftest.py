@@ -11,6 +11,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 import triage
+from tests import servers
+from tests.desk import Desk
 from triage.cli.main import app
 from triage.getting_started import demo
 
@@ -128,3 +130,22 @@ def cli(bare, trained_workspace):
     """The command line in a folder whose workspace has a model."""
     shutil.copytree(trained_workspace, bare.folder / "workspace")
     return bare
+
+
+@pytest.fixture(scope="session")
+def server(tmp_path_factory):
+    """A client of a Prefect server. Its `environment` points a command at that server."""
+    with servers.prefect(tmp_path_factory.mktemp("prefect")) as client:
+        yield client
+
+
+@pytest.fixture
+def desk(cli):
+    return Desk("review.audit_share=0")
+
+
+@pytest.fixture(scope="session")
+def texts(model, labelled):
+    """Different texts for each route."""
+    routed = model.route(labelled).assign(text=labelled.text).drop_duplicates("text")
+    return {route: list(rows.text) for route, rows in routed.groupby("route")}

@@ -2,6 +2,7 @@ import os
 import pty
 import subprocess
 import sys
+import tomllib
 from contextlib import suppress
 from importlib import resources
 from pathlib import Path
@@ -28,6 +29,21 @@ def commands(group=None, above=()):
 def test_every_command_has_an_example_and_is_documented(bare, command):
     assert f"  triage {command}" in bare.text(*command.split(), "--help")
     assert f"`triage {command}" in (ROOT / "docs/commands.md").read_text("utf-8")
+
+
+def test_the_help_groups_the_commands_and_cuts_no_summary_off(bare):
+    groups = {command.split()[0] for command in commands() if " " in command}
+    for group in ([], *([name] for name in groups)):
+        summaries = bare.text(*group, "--help").partition("Show this message")[2]
+        assert "..." not in summaries
+    page = bare.text("--help")
+    assert page.index("Getting started:") < page.index("  demo") < page.index("Training:")
+    assert all(f"\n  {command.split()[0]} " in page for command in commands())
+
+
+def test_the_version_is_the_packages(bare):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    assert bare.text("--version") == f"triage {project['version']}\n"
 
 
 def test_init_train_evaluate_and_score_from_a_strangers_file(bare, labelled):

@@ -1,7 +1,7 @@
 """The Python API. docs/python.md shows it at work."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import replace
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -14,24 +14,22 @@ from triage import settingsfile, tables
 from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
-from triage.features import text as text_features
-from triage.ingest import articles, limits, reader, rows
+from triage.ingest import reader
+from triage.ingest.articles import ArticleSpec, convert, is_surely_usable
 from triage.ingest.formats import frames
 from triage.model import model as stored
-from triage.model.head import sigmoid
 from triage.operations import dashboard
 from triage.parallel import in_threads
 from triage.project import Project
-from triage.routing import routes
-from triage.routing.tradeoff import tradeoff
+from triage.routing import goals, routes
 from triage.scoring import explain
 from triage.scoring.modelset import ModelSet
-from triage.settings import Input, Settings
+from triage.settings import Settings
 from triage.training import categories, evaluate, labelled
 from triage.training import train as training
+from triage.training.thresholds import tradeoff
 from triage.workspace import categories as stored_categories
 from triage.workspace import files, modelfiles, models, runs
-from triage.workspace.folder import now
 
 Place = str | PathLike[str]
 # The path of a settings file, or its content as a dictionary. None means the defaults.
@@ -45,7 +43,7 @@ def _settings(config: Config) -> Settings:
     return settingsfile.load(Path(config))
 
 
-def _site(settings: Settings, workspace: Place | None) -> Project:
+def _project(settings: Settings, workspace: Place | None) -> Project:
     chosen = {} if workspace is None else {"workspace": str(workspace)}
     return Project.open(settings.model_copy(update=chosen))
 
@@ -53,8 +51,9 @@ def _site(settings: Settings, workspace: Place | None) -> Project:
 class Model:
     """A trained model, with the settings that say how to read and route articles."""
 
-    def __init__(self, panel: ModelSet, settings: Settings) -> None:
-        self._models, self._settings = panel, settings
+    def __init__(self, models: ModelSet, settings: Settings, dropped: Sequence[str] = ()) -> None:
+        self._models, self._settings = models, settings
+        self._dropped = dropped  # categories, for `save` to remove
 
     @property
     def id(self) -> str:
@@ -63,110 +62,106 @@ class Model:
     @property
     def card(self) -> dict[str, Any]:
         """What the model was trained on, what was chosen, and its validation figures."""
-        return self._models.main.card
+        return self._models.main.card.plain()
+
+    @cached_property
+    def _main_alone(self) -> ModelSet:
+        return ModelSet(self._models.main) if self._models.categories else self._models
 
     def score(self, articles: pd.DataFrame | Iterable[str]) -> Floats:
         """A score from 0 (bad) to 1 (good) for each article, or NaN if it would be rejected."""
         if isinstance(articles, pd.DataFrame):
-            return self._judge(articles, self._for_scores(self._settings.input))["score"].to_numpy()
+            # A column that only routing or a category needs may be absent, but must be readable.
+            spec = self._models.spec(self._settings).limited_to(list(articles.columns))
+            return self._scored(articles, self._main_alone, spec)["score"].to_numpy().copy()
         texts = [articles] if isinstance(articles, str) else list(articles)
         if isinstance(articles, Mapping) or any(isinstance(text, Mapping) for text in texts):
             raise InputError("Pass texts, or put records in a DataFrame.")
-        plain = not self._models.main.head.layout.terms
-        if plain and len(texts) <= FEW_TEXTS and all(type(text) is str for text in texts):
-            return np.array([self._score_one(text) for text in texts], float)
+        alone = self._main_alone
+        is_quick = len(texts) <= FEW_TEXTS and not alone.main.head.layout.terms
+        if is_quick and all(map(is_surely_usable, texts)):
+            return np.array([alone.scorer.scores_of_text(text)[0] for text in texts], float)
         frame = pd.DataFrame({"text": pd.Series(texts, dtype=object)})
-        return self._judge(frame, self._for_scores(Input()))["score"].to_numpy()
+        spec = alone.spec(Settings()).limited_to(["text"])
+        return self._scored(frame, alone, spec)["score"].to_numpy().copy()
 
-    def _score_one(self, text: str) -> float:
-        buffers = text_features.of_one(text)
-        if not text or text.isspace() or len(buffers[0]) > limits.ARTICLE_BYTES:
-            return np.nan
-        return sigmoid(self._models.scorer.text_logits(buffers))[0, 0]
+    def _scored(self, frame: pd.DataFrame, models: ModelSet, spec: ArticleSpec) -> pa.Table:
+        """A row for each of the frame's: with its scores, or with the reason for rejecting it."""
+        numbers = list(map(tables.parsed, spec.numeric))
 
-    def _for_scores(self, options: Input) -> articles.ArticleSpec:
-        bare = options.model_copy(update={"id": rows.NO_COLUMN, "updated": None, "keep": ()})
-        return self._models.spec(Settings(input=bare))
+        def score(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
+            usable, rejects = convert(batch, spec)
+            known = {name: usable[name] for name in ("row", "article_id", *numbers)}
+            return pa.table(known | models.score(usable)), rejects
 
-    def _judge(
-        self, frame: pd.DataFrame, spec: articles.ArticleSpec, impact: str | None = None
-    ) -> pd.DataFrame:
-        def judge(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
-            usable, rejects = articles.convert(batch, spec)
-            known = {name: usable[name] for name in ("row", "article_id")}
-            known["priority"] = usable[tables.parsed(impact)] if impact else np.ones(len(usable))
-            return pa.table(known | self._models.judge(usable)), rejects
-
-        parts = list(in_threads(judge, reader.batched(frames.read(frame, spec.request))))
-        names = ["article_id", "score", "category", "category_scores", "reason", "priority"]
-        empty = pa.schema([*tables.QUEUE, tables.REJECTED.field("reason")]).empty_table()
-        judged = [table for part in parts for table in part]
-        table = pa.concat_tables([empty, *judged], promote_options="default").sort_by("row")
-        return table.select(names).to_pandas(maps_as_pydicts="strict").set_axis(frame.index)
+        parts = in_threads(score, reader.batched(frames.read(frame, spec.request)))
+        schema = pa.schema([*tables.SCORES, tables.REJECTED.field("reason")])
+        empty = tables.with_users(schema, numbers).empty_table()
+        found = [empty, *(table for part in parts for table in part)]
+        return pa.concat_tables(found, promote_options="default").sort_by("row")
 
     def route(self, articles: pd.DataFrame) -> pd.DataFrame:
         """Each article's id, score, categories and route, under the frame's own index.
         A row that cannot be scored has the route `rejected`, and a `reason`."""
-        judged = self._judge(
-            articles, self._models.spec(self._settings), self._settings.routing.impact
-        )
-        scores = judged["score"].to_numpy()
-        usable = ~np.isnan(scores)
-        thresholds = training.thresholds_on(
-            self._models.main, self._settings.routing, scores[usable]
-        )
-        codes = thresholds.codes(scores)
-        names = routes.names(codes).to_numpy(zero_copy_only=False)
-        priorities = routes.priorities(scores, codes, judged["priority"].to_numpy())
-        judged["priority"] = np.where(codes == routes.PASSED, np.nan, priorities)
-        judged.insert(2, "route", np.where(usable, names, "rejected"))
-        return judged
+        routing, validation = self._settings.routing, self._models.main.validation()
+        scored = self._scored(articles, self._models, self._models.spec(self._settings))
+        usable = scored["score"].is_valid().to_numpy()
+        thresholds = goals.thresholds_for(scored["score"].to_numpy()[usable], routing, validation)
+        routed = routes.assign(scored, thresholds, routing)
+        names = ["article_id", "score", "category", "category_scores", "reason"]
+        frame = scored.select(names).to_pandas(maps_as_pydicts="strict").set_axis(articles.index)
+        frame.insert(2, "route", np.where(usable, routed.names.to_pylist(), "rejected"))
+        return frame.assign(priority=routed.priorities)
 
     def evaluate(self, labelled: pd.DataFrame) -> dict[str, Any]:
         """The figures of `triage evaluate`, on the rows that the model never saw."""
-        main = self._models.main
-        return evaluate.evaluate(self._settings, main, lambda r: frames.read(labelled, r.request))
+        return evaluate.evaluate(self._settings, self._models.main, _rows(labelled)).plain()
 
     def explain(self, text: str = "", top: int = 15, **columns: Any) -> dict[str, Any]:
         """The score, its `logit`, and the `parts` that add up to that."""
-        return explain.explain(self._settings, self._models.main, text, columns, top)
+        return explain.explain(self._settings, self._models.main, text, columns, top).plain()
 
     def thresholds(self, articles_a_day: int = 1_000_000) -> dict[str, Any]:
         """The trade-off that `triage thresholds` prints."""
         if articles_a_day < 1:
             raise InputError("articles_a_day must be at least 1.")
-        return tradeoff(self._models.main, self._settings.review, articles_a_day)
+        return tradeoff(self._models.main, self._settings.review, int(articles_a_day)).plain()
 
     def card_html(self) -> str:
         return training.page(self._models.main)
 
     @property
     def categories(self) -> list[str]:
-        return [model.card["category"] for model in self._models.categories]
+        return [model.card.category for model in self._models.categories]
 
     def with_category(
         self, name: str, labelled_articles: pd.DataFrame, threshold: float | None = None
     ) -> "Model":
         """A model that also knows this category. Only the category's own model is trained."""
         settings = categories.own_settings(self._settings)
-        new = _fit(labelled_articles, settings, categories.grading(settings, name))
+        grading = categories.grading(settings, name)
+        new = training.in_memory(settings, _rows(labelled_articles), grading)
         both = [*self._others(name), categories.named(new, name, threshold)]
-        both.sort(key=lambda model: model.card["category"].casefold())
-        return Model(ModelSet(self._models.main, both), self._settings)
+        both.sort(key=lambda model: model.card.category.casefold())
+        return Model(ModelSet(self._models.main, both), self._settings, self._dropped)
 
     def without_category(self, name: str) -> "Model":
-        return Model(ModelSet(self._models.main, self._others(name)), self._settings)
+        """A model without this category. Saving it removes the category from the workspace."""
+        others = ModelSet(self._models.main, self._others(name))
+        return Model(others, self._settings, [*self._dropped, name.strip()])
 
     def _others(self, name: str) -> list[stored.Model]:
-        return [
-            m for m in self._models.categories if m.card["category"].casefold() != name.casefold()
-        ]
+        key = name.strip().casefold()
+        return [one for one in self._models.categories if one.card.category.casefold() != key]
 
     def save(self, workspace: Place | None = None) -> str:
         """Add the model and its categories to a workspace, as `triage train` and `triage category
         add` do. Returns its id there."""
-        project = _site(self._settings, workspace)
-        folder = project.workspace
+        project = _project(self._settings, workspace)
+        folder, own = project.workspace, {name.casefold() for name in self.categories}
+        for name in self._dropped:
+            if name.casefold() not in own:
+                stored_categories.remove(folder, name)
         for model in self._models.categories:
             stored_categories.add(folder, model, training.page)
         saved = models.add(folder, self._models.main, training.page)
@@ -174,16 +169,15 @@ class Model:
         return saved.id
 
 
-def _fit(frame: pd.DataFrame, settings: Settings, grading: labelled.Grading) -> stored.Model:
-    data = training.ingest(settings, lambda r: frames.read(frame, r.request), grading, [])
-    model = training.fit(settings, data, training.features(settings, data, []), now())
-    return replace(model, card=model.card | {"files": [], "settings": None, "last_verdicts": 0})
+def _rows(frame: pd.DataFrame) -> labelled.Rows:
+    return lambda spec: frames.read(frame, spec.request)
 
 
 def train(labelled_articles: pd.DataFrame, settings: Config = None) -> Model:
     """Train and calibrate a model in memory. Nothing is written until `Model.save`."""
     chosen = _settings(settings)
-    return Model(ModelSet(_fit(labelled_articles, chosen, labelled.by_label(chosen))), chosen)
+    main = training.in_memory(chosen, _rows(labelled_articles), labelled.by_label(chosen))
+    return Model(ModelSet(main), chosen)
 
 
 def load_model(path: Place | None = None, settings: Config = None) -> Model:
@@ -192,10 +186,10 @@ def load_model(path: Place | None = None, settings: Config = None) -> Model:
     if path is not None and Path(path, modelfiles.CARD).exists():
         main, others = modelfiles.read(Path(path).resolve()), list[stored.Model]()
     else:
-        workspace = _site(chosen, path).workspace
+        workspace = _project(chosen, path).workspace
         main, others = models.live(workspace), list(stored_categories.load(workspace))
     if "text" not in chosen.input.model_fields_set:
-        trained_on = chosen.input.model_copy(update={"text": tuple(main.card["text_columns"])})
+        trained_on = chosen.input.model_copy(update={"text": tuple(main.card.text_columns)})
         chosen = chosen.model_copy(update={"input": trained_on})
     return Model(ModelSet(main, others), chosen)
 
@@ -204,20 +198,18 @@ def read_table(
     name: str, workspace: Place = "workspace", run_id: str | None = None
 ) -> pd.DataFrame:
     """A dashboard table, or a table of all runs or of one. A queue has its head first."""
-    folder = _site(Settings(), workspace).workspace
-    table = f"queues/{name}" if name in tables.QUEUES else name
+    folder = _project(Settings(), workspace).workspace
+    table = tables.QUEUE_TABLES.get(name, name)
     if table not in (*tables.RUN_TABLES, *TABLES):
         known = ", ".join(known.removeprefix("queues/") for known in (*tables.RUN_TABLES, *TABLES))
         raise InputError(f"There is no table '{name}'. There are: {known}.")
     if not folder.root.is_dir():
         raise InputError(f"There is no workspace at {folder.root}.")
     if table in TABLES:
-        path = folder / "dashboard" / f"{table}.parquet"
-        result = files.read_table(path) if path.exists() else TABLES[table].empty_table()
-        return result.to_pandas(maps_as_pydicts="strict")
+        return dashboard.table(folder, table).to_pandas(maps_as_pydicts="strict")
     paths = runs.table_files(folder, table, [run_id] if run_id else runs.ids(folder))
     parts = [tables.RUN_TABLES[table].empty_table(), *map(files.read_table, paths)]
     result = pa.concat_tables(parts, promote_options="default")
     if "priority" in result.column_names:
-        result = result.sort_by([("priority", "descending"), ("article_id", "ascending")])
+        result = result.sort_by(tables.HEAD_FIRST)
     return result.to_pandas(maps_as_pydicts="strict")

@@ -17,6 +17,15 @@ class TransientError(Exception):
     """Something changed or broke off while we worked. Trying again may help."""
 
 
+# The system's errors that mean a path is wrong, and not that the system is in trouble.
+WRONG_PATH = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
+
+
+def can_pass(error: BaseException) -> bool:
+    """Whether trying again may help. It will not with wrong input, or with a bug of ours."""
+    return isinstance(error, TransientError | OSError) and not isinstance(error, WRONG_PATH)
+
+
 def quoted(value: object) -> str:
     """A value from a user's file, for a message. A long one may be an article, and is withheld."""
     text = str(value)

@@ -1,4 +1,4 @@
-"""What every step starts from: the settings and their workspace."""
+"""A project is the settings and their workspace. Every job starts from one."""
 
 from collections.abc import Callable
 from dataclasses import dataclass

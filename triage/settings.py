@@ -51,6 +51,7 @@ Names = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
 Place = Annotated[str, AfterValidator(_located)]
 Places = Annotated[tuple[Place, ...], BeforeValidator(_as_list)]
 Share = Annotated[float, Field(ge=0, le=1)]
+DecimalMark = Literal[".", ","]
 
 
 class Section(BaseModel):
@@ -133,7 +134,7 @@ class Input(Files):
     category: str = "category"
     keep: Names = ()
     updated: str | None = None
-    decimal: Literal[".", ","] | None = None
+    decimal: DecimalMark | None = None
 
 
 class Labels(Section):

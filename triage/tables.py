@@ -6,7 +6,8 @@ import pyarrow as pa
 
 CONFIRM_GOOD, CONFIRM_BAD, PASS = ROUTES = ("confirm_good", "confirm_bad", "pass")
 QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
-AUDIT, HELD = "audit", "held"
+AUDIT, OVERRIDE = "audit", "override"  # with the queues, where a batch's row may be from
+SUSPECT_ROWS = "held"  # the table of a run that keeps the text of suspects; see state/suspects.py
 
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", "UTC")
@@ -65,14 +66,16 @@ REJECTED = pa.schema(
         RUN_ID,
     ]
 )
+QUEUE_TABLES = {queue: f"queues/{queue}" for queue in QUEUES}
 RUN_TABLES = {
     "scores": SCORES,
-    f"queues/{CONFIRM_GOOD}": QUEUE,
-    f"queues/{CONFIRM_BAD}": QUEUE,
+    **dict.fromkeys(QUEUE_TABLES.values(), QUEUE),
     AUDIT: SAMPLE,
-    HELD: pa.schema([*SCORES, RECEIVED]),
+    SUSPECT_ROWS: pa.schema([*SCORES, RECEIVED]),
     "rejected": REJECTED,
 }
+
+TEXT_TABLES = (SUSPECT_ROWS, *QUEUE_TABLES.values(), AUDIT)
 
 HISTOGRAM_BINS = 100
 RUN_FIGURES = [
@@ -99,7 +102,7 @@ SUMMARY = pa.schema(
         ("files", pa.list_(pa.struct(dict.fromkeys(["path", "stamp", "digest"], TEXT)))),
         ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
         ("histogram", pa.list_(COUNT)),
-        (HELD, COUNT),
+        (SUSPECT_ROWS, COUNT),
         (
             "breakdown",
             pa.list_(
@@ -153,32 +156,36 @@ VERDICTS = pa.schema(
 )
 ERASED = pa.schema([column("erased_at", TIME, "When it was erased"), ARTICLE_ID, CONTENT_HASH])
 
-_TAKEN = frozenset(
-    {*QUEUE.names, *SAMPLE.names, *BATCH.names, "verdict", "reviewer", HELD, "_edited"}
+# A queue's order. The id comes last so that a rerun gives reviewers the same one.
+HEAD_FIRST = [("priority", "descending"), ("article_id", "ascending")]
+
+_OUR_NAMES = frozenset(
+    {*QUEUE.names, *SAMPLE.names, *BATCH.names, "verdict", "reviewer", SUSPECT_ROWS}
 )
-ROW_BITS = SHARD_BITS = 20
-
-
-def first_sequence(run: int, shard: int) -> int:
-    """A row's sequence number is its run's number, its shard's and its own, in one integer."""
-    return (run << SHARD_BITS | shard) << ROW_BITS
-
-
-def origin(sequence: int) -> tuple[int, int]:
-    """The run's number and the shard's."""
-    return divmod(sequence >> ROW_BITS, 1 << SHARD_BITS)
+_PARSED = "number:"
 
 
 def carried(name: str) -> str:
-    """What a column of the user's is called in our tables."""
-    return f"input_{name}" if name.casefold() in _TAKEN else name
-
-
-def with_carried(schema: pa.Schema, names: Iterable[str]) -> pa.Schema:
-    """The user's columns are strings, so that the schema does not depend on the input's format."""
-    return pa.schema([*schema, *((name, TEXT) for name in dict.fromkeys(map(carried, names)))])
+    """What a column of the user's is called in our tables, where it holds the cells as text."""
+    taken = name.casefold() in _OUR_NAMES or is_parsed(name.casefold())
+    return f"input_{name}" if taken else name
 
 
 def parsed(name: str) -> str:
-    """The column, in memory only, that holds a numeric column's values as numbers."""
-    return f"\0number {name}"
+    """The column that holds the numbers which a numeric column's cells were read as."""
+    return _PARSED + name
+
+
+def is_parsed(name: str) -> bool:
+    return name.startswith(_PARSED)
+
+
+def is_users(name: str) -> bool:
+    """Whether a column of one of our tables is a `carried` or a `parsed` one."""
+    return name not in _OUR_NAMES
+
+
+def with_users(schema: pa.Schema, names: Iterable[str]) -> pa.Schema:
+    """Add `carried` and `parsed` columns. Their types do not depend on the input's format."""
+    added = ((name, NUMBER if is_parsed(name) else TEXT) for name in dict.fromkeys(names))
+    return pa.schema([*schema, *added])

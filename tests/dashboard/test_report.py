@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import sample
-from tests.review.conftest import Desk
+from tests.desk import Desk
 from triage.operations import report
 
 HOSTILE = "<img src=x onerror=alert(1)>"

@@ -5,7 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.flows.conftest import eventually, free_port
+from tests.servers import eventually, free_port
+from triage.errors import InputError, TransientError
+from triage.settings import Cluster
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
@@ -18,8 +20,9 @@ def test_the_demo_needs_no_server_and_fills_all_three_routes(bare):
     assert "generated" in Path("triage-demo/triage.toml").read_text("utf-8")
 
 
-def test_a_run_shows_its_tasks_on_the_users_server_and_repeats_nothing(site, server):
-    first = site.process("run", "--json", env=server.environment)
+@pytest.mark.servers
+def test_a_run_shows_its_tasks_on_the_users_server_and_repeats_nothing(project, server):
+    first = project.process("run", "--json", env=server.environment)
     assert first.status == 0, first.err
     assert first.data["scored"] == 400
     assert first.data["trained"]["model_id"] == first.data["model_id"]
@@ -31,21 +34,46 @@ def test_a_run_shows_its_tasks_on_the_users_server_and_repeats_nothing(site, ser
         }
 
     eventually(lambda: tasks() >= {"ingest", "features", "train", "score", "route", "publish"})
-    second = site.process("run", "--json", env=server.environment).data
+    second = project.process("run", "--json", env=server.environment).data
     assert (second["trained"], second["run_id"]) == (None, None)
 
 
-def test_a_mistake_inside_the_flow_prints_no_traceback(site, server):
-    result = site.process("run", "--set", "input.label=nope", env=server.environment)
+@pytest.mark.servers
+def test_a_mistake_inside_the_flow_prints_no_traceback(project, server):
+    result = project.process("run", "--set", "input.label=nope", env=server.environment)
     assert result.status == 2
     assert "no column 'nope'" in result.err
     assert "Traceback" not in result.err
 
 
-def test_a_server_that_is_down_is_named(site):
+@pytest.mark.servers
+@pytest.mark.parametrize(
+    ("error", "attempts"),
+    [(KeyError, 1), (InputError, 1), (TransientError, 3), (ConnectionError, 3)],
+)
+def test_only_a_fault_that_can_pass_is_tried_again(server, monkeypatch, error, attempts):
+    from prefect.settings import PREFECT_API_URL, temporary_settings
+    from triage.flows import tasks
+
+    def fail():
+        calls.append(1)
+        raise error
+
+    calls = []
+    monkeypatch.setattr(tasks, "RETRY_SECONDS", [0, 0])
+    with (
+        temporary_settings({PREFECT_API_URL: server.environment["PREFECT_API_URL"]}),
+        tasks.runner(Cluster()) as runner,
+        pytest.raises(error),
+    ):
+        runner.step("a step", fail, repeatable=True)
+    assert len(calls) == attempts
+
+
+def test_a_server_that_is_down_is_named(project):
     url = f"http://127.0.0.1:{free_port()}/api"
-    result = site.process(
-        "run", env={"PREFECT_API_URL": url, "PREFECT_HOME": str(site.folder / "h")}
+    result = project.process(
+        "run", env={"PREFECT_API_URL": url, "PREFECT_HOME": str(project.folder / "h")}
     )
     assert result.status == 1
     assert f"{url} does not answer" in result.err

@@ -1,3 +1,4 @@
+import glob
 import http.server
 import json
 import os
@@ -5,6 +6,7 @@ import re
 import subprocess
 import sys
 import threading
+from contextlib import contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 
@@ -13,18 +15,26 @@ import psutil
 import pytest
 
 from tests.conftest import PROGRAM, sample
-from tests.flows.conftest import eventually, free_port
+from tests.servers import eventually, free_port
 
 pytestmark = pytest.mark.xdist_group("prefect")
 
 
-def kill(process):
-    for one in (*psutil.Process(process.pid).children(recursive=True), psutil.Process(process.pid)):
-        one.kill()
-    process.wait()
+@contextmanager
+def killed_at_the_end(command, environment):
+    """Along with any run that it has started."""
+    process = subprocess.Popen(command, env=environment)
+    try:
+        yield
+    finally:
+        for one in (*psutil.Process(process.pid).children(recursive=True), process):
+            with suppress(psutil.NoSuchProcess):
+                one.kill()
+        process.wait()
 
 
-def test_a_schedule_survives_a_kill_and_scores_every_article_once(cli, server):
+@pytest.mark.servers
+def test_a_schedule_killed_in_mid_run_scores_every_article_once(cli, server):
     Path("in").mkdir()
     cli.settings('[input]\narticles = ["in"]\n[schedule]\ncron = "* * * * * */4"\nname = "killed"')
     environment = os.environ | server.environment | {"PREFECT_RUNNER_POLL_FREQUENCY": "1"}
@@ -39,19 +49,25 @@ def test_a_schedule_survives_a_kill_and_scores_every_article_once(cli, server):
     def scored():
         return len(cli.table("scores")) >= len(ids)
 
-    for seeds in ((1, 2), (3,)):
-        process = subprocess.Popen([*PROGRAM, "schedule"], env=environment)
-        try:
-            for seed in seeds:
-                arrive(seed)
-                eventually(scored)
-            if seed == 2:
-                arrive(4)
-        finally:
-            kill(process)
+    def under_way():
+        return glob.glob("workspace/staging/*/*-0")  # noqa: PTH207 (the folder may vanish)
+
+    arrive(1)
+    with killed_at_the_end([*PROGRAM, "schedule"], environment):
+        eventually(scored)
+        arrive(2)
+        eventually(under_way, pause=0.001)
+    assert under_way()
+    assert len(cli.table("scores")) == 50
+    with killed_at_the_end([*PROGRAM, "schedule"], environment):
+        arrive(3)
+        eventually(scored)
+    # Left behind, it would keep the server's database busy with late runs for the other tests.
+    server.delete(f"/deployments/{server.get('/deployments/name/triage/killed').json()['id']}")
     assert sorted(cli.table("scores").article_id) == sorted(ids)
 
 
+@pytest.mark.servers
 def test_our_own_server_prints_its_address_and_dies_with_its_command(cli):
     cli.settings(f'[input]\narticles = ["."]\n[schedule]\nport = {free_port()}')
     environment = os.environ | {"PREFECT_HOME": str(cli.folder / "home")}
@@ -75,6 +91,7 @@ def test_our_own_server_prints_its_address_and_dies_with_its_command(cli):
     eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in children))
 
 
+@pytest.mark.servers
 def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, server):
     from tests.test_docs import blocks
 
@@ -107,13 +124,14 @@ def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, s
     deployment = server.get("/deployments/name/triage-score/triage-score").json()
     run = server.post(f"/deployments/{deployment['id']}/create_flow_run", json={}).json()
 
-    def worked():
-        """The worker asks for work just once, and a busy server may turn it away."""
-        prefect("-m", "prefect", "worker", "start", "--pool", "triage", "--run-once")
+    def finished():
         state = server.get(f"/flow_runs/{run['id']}").json()["state"]
-        return state["type"] != "SCHEDULED" and state
+        return state["type"] not in ("SCHEDULED", "PENDING", "RUNNING") and state
 
-    state = eventually(worked)
+    # Not with --run-once: if its one poll meets a 503, it exits as if there were no work.
+    worker = [sys.executable, "-m", "prefect", "worker", "start", "--pool", "triage"]
+    with killed_at_the_end(worker, os.environ | server.environment):
+        state = eventually(finished)
     assert state["type"] == "COMPLETED", state
     assert len(cli.table("scores")) == 300
 

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.flows.conftest import eventually
-from tests.ingest import servers
+from tests import servers
+from tests.servers import eventually
 
 NOON = "2026-05-01 12:00:00+00"
 
@@ -52,6 +52,7 @@ def database(cli, port, monkeypatch):
         yield connection
 
 
+@pytest.mark.servers
 @pytest.mark.xdist_group("postgres")
 def test_each_run_takes_only_new_and_edited_rows_and_misses_none(cli, database, port):
     def scored():
@@ -75,6 +76,7 @@ def test_each_run_takes_only_new_and_edited_rows_and_misses_none(cli, database, 
     ]
 
 
+@pytest.mark.servers
 @pytest.mark.xdist_group("postgres")
 @pytest.mark.parametrize(
     "cursor",
@@ -100,6 +102,7 @@ def test_a_row_dated_ahead_hides_no_later_row_in_any_time_zone(cli, database, cu
     assert cli.table("scores", cli(*arguments)).article_id.tolist() == ["-3"]
 
 
+@pytest.mark.servers
 @pytest.mark.xdist_group("postgres")
 def test_mistakes_are_named_and_passwords_are_not(cli, database, monkeypatch):
     assert '"nope" does not exist' in cli.refusal(

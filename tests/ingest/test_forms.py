@@ -15,7 +15,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.conftest import shared
-from triage.ingest import reader, rows, sources, streams
+from triage.ingest import headers, reader, rows, sources, streams
 from triage.settings import Input
 
 COLUMNS = ("id", "text")
@@ -26,7 +26,7 @@ TABLES = st.lists(st.tuples(IDS, TEXTS), min_size=1, max_size=8)
 
 def read(path, columns=COLUMNS, **options):
     [source] = sources.find([str(path)])
-    request = rows.ColumnRequest(dict.fromkeys(columns, ""))
+    request = headers.ColumnRequest(dict.fromkeys(columns, ""))
     found = [
         row for table in reader.read(source, request, Input(**options)) for row in table.to_pylist()
     ]

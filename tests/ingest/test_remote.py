@@ -8,9 +8,9 @@ import fsspec
 import pandas as pd
 import pytest
 
+from tests import servers
 from tests.conftest import sample
-from tests.flows.conftest import eventually
-from tests.ingest import servers
+from tests.servers import eventually
 from triage.ingest.sources import SMALL_BYTES
 
 LARGE = 2 * SMALL_BYTES
@@ -52,6 +52,7 @@ def store(tmp_path_factory):
         yield system
 
 
+@pytest.mark.servers
 def test_many_objects_in_and_everything_out(cli, store, articles, model):
     store.pipe(
         {f"site/in/{n:04}.jsonl": b'{"id": %d, "text": "buy today"}' % n for n in range(1010)}
@@ -79,6 +80,7 @@ def test_many_objects_in_and_everything_out(cli, store, articles, model):
     ).scored.tolist() == [1410, 1]
 
 
+@pytest.mark.servers
 @pytest.mark.parametrize(
     ("size", "cuts", "status"),
     [(SMALL_BYTES // 4, 1, 0), (LARGE, 1, 0), (LARGE, 1000, 2), (LARGE, 1, 1)],

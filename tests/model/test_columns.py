@@ -88,6 +88,10 @@ def test_effects_bend_and_missing_and_unseen_values_are_values(with_metadata):
     assert "no column 'channel'" in with_metadata.refusal("score", "b.csv")
 
 
+def numbers(cells, decimal):
+    return values.numbers(pa.array(cells), pa.nulls(len(cells), pa.float64()), "n", decimal)
+
+
 @pytest.mark.parametrize(
     ("cells", "decimal", "expected"),
     [
@@ -101,11 +105,11 @@ def test_effects_bend_and_missing_and_unseen_values_are_values(with_metadata):
     ],
 )
 def test_numbers_are_read_as_meant(cells, decimal, expected):
-    found, wrong = values.numbers(pa.array(cells), "n", decimal)
+    found, wrong = numbers(cells, decimal)
     assert (found.tolist(), wrong) == (expected, {})
 
 
 def test_a_number_that_could_mean_two_things_is_refused():
-    _, wrong = values.numbers(pa.array(["1,200", "1,5", "1.200", "12 34"]), "n", None)
-    assert sorted(wrong) == [0, 2, 3]
+    _, wrong = numbers(["1,200", "1,5", "1.200", "12 34"], None)
+    assert sorted(wrong) == [0, 3]
     assert "input.decimal" in wrong[0]

@@ -7,6 +7,8 @@ import pytest
 import triage
 from tests.conftest import sample, shared
 from triage.model import metrics, resampling
+from triage.routing.goals import Validation
+from triage.routing.routes import Thresholds
 
 
 def noisy(count, bad_share, seed):
@@ -64,7 +66,7 @@ def test_resampling_evens_out_the_training_side_alone(method, each):
 
 def test_figures_on_a_case_worked_by_hand():
     scores, grades = np.array([0.95, 0.95, 0.55, 0.05]), np.array([1, 0.5, 0, 0])
-    figures = metrics.figures(scores, grades, np.ones(4), 0.1, 0.9)
+    figures = metrics.figures(Validation(scores, grades, np.ones(4)), Thresholds(0.1, 0.9)).plain()
     assert figures["confirm_good"] == {"share": 0.5, "precision": 0.5, "recall": 1}
     assert figures["confirm_bad"] == {"share": 0.25, "precision": 1, "recall": 0.5}
     assert figures["calibration_error"] == pytest.approx(0.5 * 0.2 + 0.25 * 0.55 + 0.25 * 0.05)

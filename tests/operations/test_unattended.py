@@ -1,3 +1,4 @@
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -5,8 +6,11 @@ import pandas as pd
 import pytest
 
 from tests.conftest import sample
-from tests.review.conftest import Desk
+from tests.desk import START, Desk
+from triage import settingsfile
 from triage.operations import pipeline, retention
+from triage.project import Project
+from triage.training import retraining
 from triage.workspace import models
 
 SETTINGS = """[input]
@@ -23,14 +27,24 @@ format = "csv"
 """
 
 
+@pytest.fixture(scope="session")
+def first_day(labelled, tmp_path_factory):
+    """A project with its first model, which takes most of a first run's time."""
+    folder = tmp_path_factory.mktemp("first-day")
+    (folder / "labels").mkdir()
+    labelled.to_parquet(folder / "labels/first.parquet")
+    (folder / "triage.toml").write_text(SETTINGS)
+    retraining.retrain(Project.open(settingsfile.load(folder / "triage.toml"), lambda: START))
+    return folder
+
+
 @pytest.fixture
-def desk(bare, labelled, articles):
-    for folder, frame in (("labels", labelled), ("in", articles)):
-        Path(folder).mkdir()
-        frame.to_parquet(f"{folder}/first.parquet")
-    bare.settings(SETTINGS)
+def desk(bare, first_day, articles):
+    shutil.copytree(first_day, bare.folder, dirs_exist_ok=True)
+    Path("in").mkdir()
+    articles.to_parquet("in/first.parquet")
     desk = Desk()
-    desk.run = lambda: pipeline.run(desk.project)
+    desk.run = lambda: pipeline.run(desk.project).plain()
     desk.first = desk.run()
     return desk
 
@@ -159,3 +173,11 @@ def test_pruning_keeps_verdicts_history_and_the_memory_of_files(desk, bare):
     assert bare.table("runs").scored.tolist() == [400]
     assert bare("score", "in")["run_id"] is None
     assert bare.score(sample(5, 9))["run_id"].startswith("0000002")
+
+
+@pytest.mark.parametrize(
+    "setting", ["sheet=A", "encoding=utf-8", "decimal=,", "delimiter=;", "quotes=false"]
+)
+def test_correcting_how_the_labels_are_read_makes_a_training_due(desk, setting):
+    assert not retraining.is_due(desk.project)
+    assert retraining.is_due(Desk(f"input.{setting}").project)

@@ -8,8 +8,9 @@ import pandas as pd
 import pytest
 
 from tests.conftest import sample
-from tests.review.conftest import Desk
+from tests.desk import Desk
 from triage.review import export, selection, sheets
+from triage.state import queues
 
 
 def frame(texts, prefix="a"):
@@ -17,7 +18,7 @@ def frame(texts, prefix="a"):
 
 
 def test_the_heads_of_all_runs_share_a_batch_and_never_come_back(cli, desk, texts, monkeypatch):
-    monkeypatch.setattr(selection, "FIRST_PAGE", 4)
+    monkeypatch.setattr(queues, "FIRST_PAGE", 4)
     monkeypatch.setattr(selection, "LEAST_FAMILY", 100)
     articles = frame(texts["confirm_bad"][:30] + texts["confirm_good"][:7] + texts["pass"][:5])
     desk.score(articles[::2])

@@ -7,7 +7,7 @@ from datetime import timedelta
 import pandas as pd
 import pytest
 
-from tests.review.conftest import Desk
+from tests.desk import Desk
 from triage.review import verdicts
 from triage.workspace import sightings
 

@@ -46,3 +46,5 @@ def test_categories_through_the_api(model, labelled, tmp_path):
     assert loaded.route(frame).category.fillna("none").tolist() == ["power", "none"]
     assert (loaded.categories, loaded.without_category("power").categories) == (["power"], [])
     assert model.categories == []
+    loaded.without_category("Power").save(tmp_path)
+    assert triage.load_model(tmp_path).categories == []

@@ -14,10 +14,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from triage import progress
-from triage.errors import InputError, TransientError
+from triage.errors import WRONG_PATH, InputError, TransientError
 
 if TYPE_CHECKING:
     from triage.project import Project
+    from triage.records import Record
     from triage.settings import Settings
 
 
@@ -39,7 +40,7 @@ class Options:
 
 @dataclass(frozen=True)
 class Outcome:
-    data: dict[str, Any]
+    result: "Record"  # for --json
     text: str
     status: int = 0
 
@@ -49,6 +50,10 @@ def _option(name: str, kind: Any, default: Any, option: Any) -> inspect.Paramete
     return inspect.Parameter(name, keyword, default=default, annotation=Annotated[kind, option])
 
 
+Files = Annotated[
+    list[str] | None,
+    typer.Argument(metavar="FILE...", help="Files, folders or globs.", show_default=False),
+]
 _SET = "Override a setting, such as routing.low=0.05. May be repeated."
 SHARED = [
     _option("config", Path | None, None, typer.Option(help="Settings file [./triage.toml].")),
@@ -57,7 +62,7 @@ SHARED = [
 ]
 
 
-def group(text: str) -> typer.Typer:
+def group(text: str | None = None) -> typer.Typer:
     return typer.Typer(
         help=text,
         no_args_is_help=True,
@@ -95,40 +100,34 @@ def _show_progress() -> None:
     progress.log_to(_Stderr(), timed=not terminal)
 
 
-def _then_refresh(options: Options, outcome: Outcome) -> Outcome:
-    from triage.operations import dashboard
-
-    alerts = dashboard.refresh(options.project())
-    if not outcome.data.get("run_id"):
-        return outcome
-    text = "\n".join([outcome.text, *(f"Alert: {alert['message']}" for alert in alerts)])
-    return Outcome(outcome.data | {"alerts": alerts}, text, outcome.status)
-
-
 def quieten_prefect() -> None:
     """Call before importing Prefect. Its log still reaches its server, but the terminal shows only
     ours: Prefect prints a traceback for every error, the user's mistakes included."""
     os.environ.setdefault("PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL", "CRITICAL")
 
 
-def _attempt(work: Callable[[], Outcome]) -> Outcome:
-    try:
-        return work()
-    except InputError as error:
-        message, status = str(error), 2
-    except TransientError as error:
-        message, status = str(error), 1
-    except OSError as error:
+def _failure(error: BaseException) -> tuple[str, int]:
+    """What to say, and the exit status."""
+    if isinstance(error, OSError):
         cause = os.strerror(error.errno) if error.errno else str(error)
         message = f"{cause}: {error.filename}." if error.filename else f"{cause}."
-        wrong_path = (PermissionError, FileNotFoundError, NotADirectoryError, IsADirectoryError)
-        status = 2 if isinstance(error, wrong_path) else 1
-    except MemoryError:
-        message, status = "Out of memory.", 1
-    except KeyboardInterrupt:
-        message, status = "Interrupted. Nothing was left half done.", 1
-    print(f"Error: {printable(message)}", file=sys.stderr)
-    return Outcome({"error": message}, "", status)
+        return message, 2 if isinstance(error, WRONG_PATH) else 1
+    if isinstance(error, MemoryError):
+        return "Out of memory.", 1
+    if isinstance(error, KeyboardInterrupt):
+        return "Interrupted. Nothing was left half done.", 1
+    return str(error), 2 if isinstance(error, InputError) else 1
+
+
+def _print_json(data: dict[str, Any]) -> None:
+    from triage.workspace.files import to_json
+
+    sys.stdout.write(to_json(data, ascii_only=True))
+
+
+def summary(text: str | None) -> str:
+    """The first paragraph of a command's help."""
+    return " ".join((text or "").partition("\n\n")[0].split())
 
 
 def command(
@@ -142,17 +141,21 @@ def command(
         def run(config: Path | None, sets: list[str] | None, as_json: bool, **own: Any) -> None:
             _show_progress()
             options = Options(config, sets or [])
-
-            def work() -> Outcome:
+            try:
                 outcome = function(options, **own)
-                return _then_refresh(options, outcome) if changes else outcome
+                if changes:
+                    from triage.operations import dashboard
 
-            outcome = _attempt(work)
+                    dashboard.refresh(options.project())
+            except (InputError, TransientError, OSError, MemoryError, KeyboardInterrupt) as error:
+                message, status = _failure(error)
+                print(f"Error: {printable(message)}", file=sys.stderr)
+                if as_json:
+                    _print_json({"error": message})
+                raise typer.Exit(status) from None
             if as_json:
-                from triage.workspace.files import to_json
-
-                sys.stdout.write(to_json(outcome.data, ascii_only=True))
-            elif outcome.text:
+                _print_json(outcome.result.plain())
+            else:
                 print(printable(outcome.text))
             raise typer.Exit(outcome.status)
 
@@ -160,7 +163,8 @@ def command(
         run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
         run.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
         epilog = "\b\nExamples:\n" + "\n".join(f"  triage {example}" for example in examples)
-        app.command(name or function.__name__, epilog=epilog)(run)
+        short = summary(function.__doc__)
+        app.command(name or function.__name__, epilog=epilog, short_help=short)(run)
         return function
 
     return register

@@ -1,7 +1,7 @@
 """The commands of the review loop."""
 
 from enum import StrEnum
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
@@ -9,7 +9,11 @@ from triage.cli.frame import Options, Outcome, command, group
 from triage.cli.wording import grid, percent
 from triage.errors import InputError
 
-app = group("")
+if TYPE_CHECKING:
+    from triage.state.history import Event
+    from triage.state.status import Rate
+
+app = group()
 review = group("Hand out batches, take verdicts back, and see the backlog.")
 app.add_typer(review, name="review")
 
@@ -40,9 +44,9 @@ def export(
     from triage.review import export
 
     if batch is not None:
-        data = export.again(options.project(), file, batch, force=force)
+        result = export.again(options.project(), file, batch, force=force)
     else:
-        data = export.export(
+        result = export.export(
             options.project(),
             file,
             size=size,
@@ -51,12 +55,12 @@ def export(
             reviewers=reviewers.split(",") if reviewers else (),
             force=force,
         )
-    if not data["rows"]:
-        return Outcome(data, f"Nothing is waiting for review, so {file} has no rows.")
-    counts = ", ".join(f"{data[name]:,} {name}" for name in Queue)
-    lines = [f"Batch {data['batch_id']}: {data['rows']:,} reviews ({counts}).", *data["files"]]
+    if not result.rows:
+        return Outcome(result, f"Nothing is waiting for review, so {file} has no rows.")
+    counts = ", ".join(f"{getattr(result, name):,} {name}" for name in Queue)
+    lines = [f"Batch {result.batch_id}: {result.rows:,} reviews ({counts}).", *result.files]
     return Outcome(
-        data, "\n  ".join(lines) + "\nWhen the verdicts are in: triage review import FILE"
+        result, "\n  ".join(lines) + "\nWhen the verdicts are in: triage review import FILE"
     )
 
 
@@ -75,15 +79,14 @@ def import_(
     given = settingsfile.parse(
         settings.Settings, settingsfile.overridden({}, options.overrides)
     ).input
-    data = verdicts.import_files(options.project(), sources.find(files), given)
-    for problem in data["problems"][:MOST_PROBLEMS]:
-        log.error("%s", verdicts.describe(problem))
-    text = "Imported {imported:,} verdicts. Known already: {known:,}. Blank: {blank:,}.".format(
-        **data
-    )
-    if data["problems"]:
-        text += f" Problems: {len(data['problems']):,}. Correct them and import again."
-    return Outcome(data, text, 2 if data["problems"] else 0)
+    result = verdicts.import_files(options.project(), sources.find(files), given)
+    for problem in result.problems[:MOST_PROBLEMS]:
+        log.error("%s", problem)
+    text = f"Imported {result.imported:,} verdicts. Known already: {result.known:,}. "
+    text += f"Blank: {result.blank:,}."
+    if result.problems:
+        text += f" Problems: {len(result.problems):,}. Correct them and import again."
+    return Outcome(result, text, 2 if result.problems else 0)
 
 
 @command(review, "review override 4711 ordinary --reason 'appeal upheld'", changes=True)
@@ -97,16 +100,16 @@ def override(
     """Rule on any article, over all votes. `good` promotes it."""
     from triage.review import verdicts
 
-    data = verdicts.override(options.project(), article, verdict, reason, reviewer)
-    before, after = data["decision_before"], data["decision"]
-    return Outcome(data, f"{article} is ruled {data['verdict']}: {after} (it was {before}).")
+    result = verdicts.override(options.project(), article, verdict, reason, reviewer)
+    before, after = result.decision_before, result.decision
+    return Outcome(result, f"{article} is ruled {result.verdict}: {after} (it was {before}).")
 
 
-def _rate(figures: dict[str, Any], unit: str = "reviews") -> str:
-    if figures["rate"] is None:
+def _rate(figures: "Rate", unit: str = "reviews") -> str:
+    if figures.rate is None:
         return "not known yet"
-    rate, low, high = (percent(figures[name]) for name in ("rate", "low", "high"))
-    return f"{rate} ({low} to {high}, {figures['reviews']:,} {unit})"
+    rate, low, high = map(percent, (figures.rate, figures.low, figures.high))
+    return f"{rate} ({low} to {high}, {figures.reviews:,} {unit})"
 
 
 @command(review, "review status")
@@ -114,23 +117,26 @@ def status(options: Options) -> Outcome:
     """Show the backlog, and what the verdicts say."""
     from triage.review import decisions
 
-    data = decisions.status(options.project())
+    result = decisions.status(options.project())
     backlog: list[Any] = [("queue", "waiting", "days of work", "oldest", "handed out", "expired")]
     rates = []
-    for name, queue in data["queues"].items():
-        age = "-" if queue["oldest_days"] is None else f"{queue['oldest_days']:.1f} days"
-        work = f"{queue['days_of_work']:.1f}"
-        backlog.append((name, queue["backlog"], work, age, queue["handed_out"], queue["expired"]))
-        rates.append((f"{name} confirmed", _rate(queue["confirmation"])))
-    audit, missed = data["audit"], data["audit"]["missed_bad_articles"]
-    rates.append(("reviewers agree", _rate(data["agreement"], "pairs")))
-    rates.append(("bad among the passed", _rate(audit["bad_among_passed"], "audits")))
-    if missed["estimate"] is not None:
+    for name, queue in result.queues.items():
+        age = "-" if queue.oldest_days is None else f"{queue.oldest_days:.1f} days"
+        work = f"{queue.days_of_work:.1f}"
+        backlog.append((name, queue.backlog, work, age, queue.handed_out, queue.expired))
+        rates.append((f"{name} confirmed", _rate(queue.confirmation)))
+    audit, missed = result.audit, result.audit.missed_bad_articles
+    rates.append(("reviewers agree", _rate(result.agreement, "pairs")))
+    rates.append(("bad among the passed", _rate(audit.bad_among_passed, "audits")))
+    if missed.estimate is not None:
         rates.append(
-            ("bad articles missed", "about {estimate:,} ({low:,} to {high:,})".format(**missed))
+            (
+                "bad articles missed",
+                "about {estimate:,} ({low:,} to {high:,})".format(**missed.plain()),
+            )
         )
-    period = f"In the last {data['period_days']:g} days, with 95% intervals:"
-    return Outcome(data, f"{grid(backlog)}\n\n{period}\n{grid(rates, left=2)}")
+    period = f"In the last {result.period_days:g} days, with 95% intervals:"
+    return Outcome(result, f"{grid(backlog)}\n\n{period}\n{grid(rates, left=2)}")
 
 
 @command(app, "decisions decisions.parquet", "decisions changes.csv --since 2027-01-31T02:00Z")
@@ -144,6 +150,7 @@ def decisions(
     """Write what to do with each article now."""
     from triage.ingest import values
     from triage.review import decisions
+    from triage.state.decisions import DECISIONS
 
     try:
         moment = values.time(since) if since else None
@@ -151,29 +158,29 @@ def decisions(
         raise InputError(
             f"--since takes a time such as 2027-01-31T02:00Z, not '{since}'."
         ) from None
-    data = decisions.write(options.project(), file, moment)
-    counts = grid([(name, data[name]) for name in decisions.DECISIONS])
-    later = f"For later changes: --since {data['as_of']:%Y-%m-%dT%H:%M:%S.%fZ}"
-    return Outcome(data, f"Wrote {data['rows']:,} decisions to {file}.\n{counts}\n{later}")
+    result = decisions.write(options.project(), file, moment)
+    counts = grid([(name, getattr(result, name)) for name in DECISIONS])
+    later = f"For later changes: --since {result.as_of:%Y-%m-%dT%H:%M:%S.%fZ}"
+    return Outcome(result, f"Wrote {result.rows:,} decisions to {file}.\n{counts}\n{later}")
 
 
-def _event(event: dict[str, Any], article: str) -> str:
-    copy = (
-        f", on the identical {other}"
-        if (other := event.get("article_id", article)) != article
-        else ""
-    )
-    match event["event"]:
+def _event(event: "Event", article: str) -> str:
+    copy = "" if event.article_id in (None, article) else f", on the identical {event.article_id}"
+    match event.event:
         case "scored":
-            return "{score:.3f}, {route}, in run {run_id}".format(**event)
+            return f"{event.score:.3f}, {event.route}, in run {event.run_id}"
         case "handed out":
-            return "from {queue}, in batch {batch_id}".format(**event) + copy
+            return f"from {event.queue}, in batch {event.batch_id}{copy}"
         case "verdict":
-            return "{verdict}, by {reviewer}".format(**event) + copy
+            return f"{event.verdict}, by {event.reviewer}{copy}"
         case "override":
-            notes = (("by", "reviewer"), ("overturning", "overturned"), ("because:", "reason"))
-            said = (f"{word} {event[key]}" for word, key in notes if event[key])
-            return ", ".join([event["verdict"], *said]) + copy
+            notes = {
+                "by": event.reviewer,
+                "overturning": event.overturned,
+                "because:": event.reason,
+            }
+            said = (f", {word} {note}" for word, note in notes.items() if note)
+            return f"{event.verdict}{''.join(said)}{copy}"
     return ""
 
 
@@ -182,33 +189,8 @@ def history(options: Options, article: Id) -> Outcome:
     """Show all that happened to one article."""
     from triage.review import decisions
 
-    data = decisions.history(options.project(), article)
+    result = decisions.history(options.project(), article)
     rows = [("time (UTC)", "version", "event", "")] + [
-        (f"{e['at']:%F %T}", e.get("content_hash", "")[:8], e["event"], _event(e, article))
-        for e in data["events"]
+        (f"{e.at:%F %T}", e.content_hash[:8], e.event, _event(e, article)) for e in result.events
     ]
-    return Outcome(data, f"{article}: {data['decision']} ({data['status']})\n{grid(rows, left=4)}")
-
-
-@command(app, "explain 'Click here to win!'", "explain 'Some text' --column views=1200")
-def explain(
-    options: Options,
-    text: Annotated[str, Argument(help="The text, or - for standard input.")] = "",
-    column: Annotated[
-        list[str] | None, Option(metavar="NAME=VALUE", help="A feature column.")
-    ] = None,
-    top: Annotated[int, Option(min=0, help="How many features to name.")] = 15,
-) -> Outcome:
-    """Show why a text scores as it does."""
-    import sys
-
-    from triage.scoring import explain
-    from triage.workspace import models
-
-    project, columns = options.project(), dict(one.partition("=")[::2] for one in column or ())
-    text = sys.stdin.read() if text == "-" else text
-    data = explain.explain(project.settings, models.live(project.workspace), text, columns, top)
-    rows = [(part["feature"][:60], f"{part['contribution']:+.3f}") for part in data["parts"]]
-    table = grid([*rows, ("sum", f"{data['logit']:+.3f}")])
-    heading = f"Score {data['score']:.4f} = 1 / (1 + exp(-sum)). Plus is towards good."
-    return Outcome(data, f"{heading}\n{table}")
+    return Outcome(result, f"{article}: {result.decision} ({result.status})\n{grid(rows, left=4)}")

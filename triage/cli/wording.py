@@ -1,10 +1,20 @@
 """Results in words."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
-Data = dict[str, Any]
+if TYPE_CHECKING:
+    from triage.dashboard.alerts import Alert
+    from triage.model.card import Comparison, Figures
+    from triage.operations.pipeline import RunResult
+    from triage.scoring.score import ScoreResult
+    from triage.training.categories import Category
+    from triage.training.evaluate import Evaluation
+    from triage.training.train import TrainResult
+
 MOST_NAMED = 10
 
 
@@ -41,61 +51,80 @@ def grid(rows: Sequence[Sequence[object]], left: int = 1) -> str:
     return "\n".join(line.rstrip() for line in lines)
 
 
-def figures(data: Data) -> str:
-    overall = [
-        ("log loss", figure(data["log_loss"])),
-        ("ROC AUC, good against bad", figure(data["roc_auc"])),
-        ("average precision, good", figure(data["average_precision_good"])),
-        ("average precision, bad", figure(data["average_precision_bad"])),
-        ("calibration error", figure(data["calibration_error"])),
-    ]
-    queues = [("route", "scores", "share", "precision", "recall")]
-    for route, scores in _ranges(data).items():
-        shares = (percent(data[route].get(name)) for name in ("share", "precision", "recall"))
-        queues.append((route, scores, *shares))  # type: ignore[arg-type]
-    return f"{grid(overall)}\n\n{grid(queues, left=2)}"
+def _ranges(low: float, high: float) -> tuple[str, str, str]:
+    """The scores that confirm_good, confirm_bad and pass take."""
 
-
-def _ranges(data: Data) -> dict[str, str]:
     def short(threshold: float) -> str:
         return f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.10g}"
 
-    high, low = short(data["high"]), short(data["low"])
-    return {"confirm_good": f"above {high}", "confirm_bad": f"below {low}", "pass": "in between"}
+    return f"above {short(high)}", f"below {short(low)}", "in between"
 
 
-def _compared(found: Data | None) -> str:
-    if not found or not found["rows"]:
-        return ""
-    rows = [("", "live", "new"), ("log loss", *map(figure, found["log_loss"].values()))]
-    rows += [
-        (f"{queue} share", *map(percent, shares.values()))
-        for queue, shares in found["queue_shares"].items()
+def figures(found: Figures) -> str:
+    overall = [
+        ("log loss", figure(found.log_loss)),
+        ("ROC AUC, good against bad", figure(found.roc_auc)),
+        ("average precision, good", figure(found.average_precision_good)),
+        ("average precision, bad", figure(found.average_precision_bad)),
+        ("calibration error", figure(found.calibration_error)),
     ]
-    title = f"Against {found['against']}, on {found['rows']:,} rows that neither saw:"
+    above, below, between = _ranges(found.low, found.high)
+    good, bad = found.confirm_good, found.confirm_bad
+    queues = [
+        ("route", "scores", "share", "precision", "recall"),
+        ("confirm_good", above, *map(percent, (good.share, good.precision, good.recall))),
+        ("confirm_bad", below, *map(percent, (bad.share, bad.precision, bad.recall))),
+        ("pass", between, percent(found.passed.share), "-", "-"),
+    ]
+    return f"{grid(overall)}\n\n{grid(queues, left=2)}"
+
+
+def _compared(found: Comparison | None) -> str:
+    if not found or not found.log_loss:
+        return ""
+    rows = [
+        ("", "live", "new"),
+        ("log loss", figure(found.log_loss.live), figure(found.log_loss.new)),
+    ]
+    rows += [
+        (f"{queue} share", percent(shares.live), percent(shares.new))
+        for queue, shares in found.queue_shares.items()
+    ]
+    title = f"Against {found.against}, on {found.rows:,} rows that neither saw:"
     return f"{title}\n\n{grid(rows)}\n\n"
 
 
-def trained(card: Data) -> str:
-    labels = ", ".join(f"{count:,} {grade}" for grade, count in card["labels"].items() if count)
-    if card["from_verdicts"]:
-        labels += f", {card['from_verdicts']:,} of them from verdicts"
+def trained(card: TrainResult) -> str:
+    labels = ", ".join(f"{count:,} {grade}" for grade, count in card.labels.items() if count)
+    if card.from_verdicts:
+        labels += f", {card.from_verdicts:,} of them from verdicts"
     fate = "It is now live."
-    if card["kept_aside"]:
-        fate = f"It is kept aside: {card['kept_aside']}. See `triage models promote`."
-    how, rows = card["training"], card["validation"]["rows"]
+    if card.kept_aside:
+        fate = f"It is kept aside: {card.kept_aside}. See `triage models promote`."
     return (
-        f"Trained model {card['model_id']} on {labels} "
-        f"(solver {how['solver']}, resampling {how['resampling']}).\n"
-        f"On {rows:,} validation rows:\n\n{figures(card['validation'])}\n\n"
-        f"{_compared(card.get('comparison'))}{fate} Its card is in {place(card['path'])}."
+        f"Trained model {card.model_id} on {labels} "
+        f"(solver {card.training.solver}, resampling {card.training.resampling}).\n"
+        f"On {card.validation.rows:,} validation rows:\n\n{figures(card.validation)}\n\n"
+        f"{_compared(card.comparison)}{fate} Its card is in {place(card.path)}."
     )
 
 
-def evaluated(data: Data) -> str:
-    seen = data["seen_in_training"]
+def evaluated(result: Evaluation) -> str:
+    seen = result.seen_in_training
     note = f" ({seen:,} more were in its training set, and are left out)" if seen else ""
-    return f"Model {data['model_id']} on {data['rows']:,} rows{note}:\n\n{figures(data)}"
+    return f"Model {result.model_id} on {result.rows:,} rows{note}:\n\n{figures(result)}"
+
+
+def categories(found: Sequence[Category]) -> str:
+    rows = [
+        (one.name, one.examples, figure(one.threshold), percent(one.precision), percent(one.recall))
+        for one in found
+    ]
+    return grid([("category", "examples", "threshold", "precision", "recall"), *rows])
+
+
+def alerts(found: Sequence[Alert]) -> list[str]:
+    return [f"Alert: {alert.message}" for alert in found]
 
 
 def _files(title: str, paths: Sequence[str]) -> list[str]:
@@ -103,46 +132,41 @@ def _files(title: str, paths: Sequence[str]) -> list[str]:
     return [title, *(f"  {place(path)}" for path in paths[:MOST_NAMED]), *more] if paths else []
 
 
-def scored(data: Data) -> str:
-    lines = _files(
-        "Skipped, unchanged since they were scored (see `score --again`):", data["skipped"]
-    )
-    lines += _files("Left out, to be tried again:", [file["path"] for file in data["left_out"]])
-    if data["run_id"] is None:
+def scored(run: ScoreResult) -> str:
+    lines = _files("Skipped, unchanged since they were scored (see `score --again`):", run.skipped)
+    lines += _files("Left out, to be tried again:", [file.path for file in run.left_out])
+    if run.path is None:
         return "\n".join([*lines, "Nothing was scored."])
-    counts = [(route, scores, data[route]) for route, scores in _ranges(data).items()]
-    counts += [("rejected", why, count) for why, count in data["rejected_by_reason"].items()]
-    if data["unchanged"]:
-        counts.append(("unchanged", "already scored", data["unchanged"]))
-    rows = [(*row, percent(row[2] / max(data["rows"], 1))) for row in counts]
-    queued, folder = data["confirm_good"] + data["confirm_bad"], place(data["path"])
+    above, below, between = _ranges(run.low, run.high)
+    counts = [
+        ("confirm_good", above, run.confirm_good),
+        ("confirm_bad", below, run.confirm_bad),
+        ("pass", between, run.passed),
+        *(("rejected", why, count) for why, count in run.rejected_by_reason.items()),
+    ]
+    if run.unchanged:
+        counts.append(("unchanged", "already scored", run.unchanged))
+    rows = [(*row, percent(row[2] / max(run.rows, 1))) for row in counts]
+    queued, folder = run.confirm_good + run.confirm_bad, place(run.path)
     lines += [
-        f"Run {data['run_id']} scored {data['scored']:,} of {data['rows']:,} rows with model "
-        f"{data['model_id']} in {data['seconds']:.1f} s.\n",
+        f"Run {run.run_id} scored {run.scored:,} of {run.rows:,} rows with model "
+        f"{run.model_id} in {run.seconds:.1f} s.\n",
         grid(rows, left=2),
-        f"\nThe {queued:,} queued articles are {data['days_of_review']:,.1f} days of review.",
+        f"\nThe {queued:,} queued articles are {run.days_of_review:,.1f} days of review.",
         f"Scores: {folder}/scores\nQueues: {folder}/queues",
     ]
-    if data["rejected"]:
+    if run.rejected:
         lines.append(f"Rejected rows: {folder}/rejected")
     return "\n".join(lines)
 
 
-def ran(data: Data) -> str:
-    parts = [trained(data["trained"])] if data["trained"] else []
-    if data["imported"]:
-        parts.insert(0, f"Imported {data['imported']['imported']:,} verdicts from the inbox.")
-    parts.append(scored(data))
-    if outbox := data["outbox"]:
-        batch, changes = outbox["batch"], outbox["decisions"]
-        parts += (
-            [f"Handed out {batch['rows']:,} reviews: {', '.join(map(place, batch['files']))}"]
-            if batch
-            else []
-        )
-        parts += (
-            [f"{changes['rows']:,} decisions changed: {place(changes['path'])}"]
-            if changes["path"]
-            else []
-        )
-    return "\n\n".join(parts + [f"Alert: {one['message']}" for one in data["alerts"]])
+def ran(run: RunResult) -> str:
+    parts = [f"Imported {run.imported.imported:,} verdicts from the inbox."] if run.imported else []
+    if run.trained:
+        parts.append(trained(run.trained))
+    parts.append(scored(run))
+    if run.outbox and (batch := run.outbox.batch):
+        parts.append(f"Handed out {batch.rows:,} reviews: {', '.join(map(place, batch.files))}")
+    if run.outbox and (path := run.outbox.decisions.path):
+        parts.append(f"{run.outbox.decisions.rows:,} decisions changed: {place(path)}")
+    return "\n\n".join(parts + alerts(run.alerts))

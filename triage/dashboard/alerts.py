@@ -7,15 +7,18 @@ every large day, since validation scores are spread a little differently from th
 from collections.abc import Iterator, Sequence
 from math import sqrt
 from statistics import median
-from typing import Any
 
 import numpy as np
+import pyarrow as pa
 
+from triage.compiled import Floats, Ints
 from triage.model.model import Model
+from triage.records import Record
 from triage.settings import Review
+from triage.state.status import BatchRate
 from triage.tables import HISTOGRAM_BINS, QUEUES
+from triage.workspace.summary import Counts, Measure
 
-Measure = dict[str, Any]
 RECENT_RUNS, LEAST_RUNS = 14, 3
 LEAST_REVIEWS, EARLIER_REVIEWS = 20, 5000
 MESSAGES = {
@@ -30,26 +33,36 @@ MESSAGES = {
 LASTING = ("backlog_days", "confirm_good_rate", "confirm_bad_rate")  # not of any one run
 
 
-def message(measure: Measure) -> str:
-    return MESSAGES[measure["measure"]].format(**measure)
+class Alert(Record):
+    """Something that an operator should look at. Only a measure's has figures."""
+
+    run_id: str | None = None
+    measure: str
+    value: float | None = None
+    limit: float | None = None
+    alert: bool = True
+    message: str
+
+
+def raised(measure: Measure, run_id: str) -> Alert:
+    message = MESSAGES[measure.measure].format(**measure.plain())
+    return Alert(**measure.fields(), run_id=run_id, message=message)
 
 
 def _above(name: str, value: float, limit: float | None) -> Measure:
-    return {
-        "measure": name,
-        "value": value,
-        "limit": limit,
-        "alert": limit is not None and value > limit,
-    }
+    return Measure(
+        measure=name, value=value, limit=limit, alert=limit is not None and value > limit
+    )
 
 
-def _drift(run: dict[str, Any], model: Model, unknown: Sequence[float]) -> Iterator[Measure]:
-    scores, _, weights = model.validation()
+def _drift(histogram: Ints, unknown: Floats, model: Model) -> Iterator[Measure]:
+    (scores, _, weights), scored = model.validation(), histogram.sum()
     expected = np.histogram(scores, HISTOGRAM_BINS, (0, 1), weights=weights)[0] / weights.sum()
-    distance = abs(np.cumsum(np.array(run["histogram"]) / run["scored"] - expected)).max()
-    chance = 1.63 * sqrt(1 / run["scored"] + (weights**2).sum() / weights.sum() ** 2)
+    # The Kolmogorov-Smirnov distance, and its critical value at 1%.
+    distance = abs(np.cumsum(histogram / scored - expected)).max()
+    chance = 1.63 * sqrt(1 / scored + (weights**2).sum() / weights.sum() ** 2)
     yield _above("score_shift", float(distance), 0.2 + chance)
-    usual, (total, texts) = model.card["unknown_words"], unknown
+    usual, (total, texts) = model.card.unknown_words, unknown.tolist()
     if usual is not None and texts:
         yield _above(
             "unknown_words", total / texts, usual + (1 - usual) * (0.25 + 0.7 / sqrt(texts))
@@ -57,49 +70,41 @@ def _drift(run: dict[str, Any], model: Model, unknown: Sequence[float]) -> Itera
 
 
 def of_run(
-    run: dict[str, Any], model: Model, unknown: Sequence[float], earlier: Sequence[dict[str, Any]]
+    run: Counts, histogram: Ints, unknown: Floats, model: Model, ledger: pa.Table
 ) -> list[Measure]:
     """`unknown` is the sum of the sampled texts' shares of unknown words, and their number."""
-    measures = list(_drift(run, model, unknown)) if run["scored"] else []
+    measures = list(_drift(histogram, unknown, model)) if run.scored else []
+    earlier = ledger.select(["rows", "scored", "rejected"])[-200:].to_pylist()
     recent = [one for one in earlier if one["scored"]][-RECENT_RUNS:]
     volumes = [one["scored"] for one in recent]
     most = max(3 * median(volumes), 1.5 * max(volumes), 100) if len(volumes) >= LEAST_RUNS else None
-    measures.append(_above("volume", run["scored"], most))
-    if run["rows"]:
+    measures.append(_above("volume", run.scored, most))
+    if run.rows:
         usual = median([one["rejected"] / one["rows"] for one in recent] or [0])
-        limit = usual + 0.05 + 3 * sqrt(max(usual, 0.02) / run["rows"])
-        measures.append(_above("rejected_share", run["rejected"] / run["rows"], limit))
+        limit = usual + 0.05 + 3 * sqrt(max(usual, 0.02) / run.rows)
+        measures.append(_above("rejected_share", run.rejected / run.rows, limit))
     return measures
 
 
-def _pooled(batches: list[dict[str, Any]], enough: int) -> tuple[float, int]:
+def _pooled(batches: list[BatchRate], enough: int) -> tuple[float, int]:
     """Take batches off the end until they hold `enough` reviews. Their rate, and that number."""
     confirmed, count = 0.0, 0
     while batches and count < enough:
         batch = batches.pop()
-        confirmed, count = confirmed + batch["rate"] * batch["reviews"], count + batch["reviews"]
+        confirmed, count = confirmed + (batch.rate or 0) * batch.reviews, count + batch.reviews
     return confirmed / max(count, 1), count
 
 
-def of_reviews(
-    queues: Sequence[dict[str, Any]], reviews: Sequence[dict[str, Any]], review: Review
-) -> list[Measure]:
-    measures = [
-        _above("backlog_days", sum(one["days_of_work"] for one in queues), review.expire_days)
-    ]
+def of_reviews(days_of_work: float, rates: Sequence[BatchRate], review: Review) -> list[Measure]:
+    measures = [_above("backlog_days", days_of_work, review.expire_days)]
     for queue in QUEUES:
-        batches = [row for row in reviews if row["measure"] == queue]
-        (rate, count), (before, earlier) = (
-            _pooled(batches, LEAST_REVIEWS),
-            _pooled(batches, EARLIER_REVIEWS),
-        )
+        batches = [row for row in rates if row.measure == queue]
+        rate, count = _pooled(batches, LEAST_REVIEWS)
+        before, earlier = _pooled(batches, EARLIER_REVIEWS)
         if earlier >= LEAST_REVIEWS:
-            limit = (
-                before
-                - 0.1
-                - 2 * sqrt(max(before * (1 - before), 0.05) * (1 / count + 1 / earlier))
-            )
+            error = sqrt(max(before * (1 - before), 0.05) * (1 / count + 1 / earlier))
+            limit = before - 0.1 - 2 * error
             measures.append(
-                {"measure": f"{queue}_rate", "value": rate, "limit": limit, "alert": rate < limit}
+                Measure(measure=f"{queue}_rate", value=rate, limit=limit, alert=rate < limit)
             )
     return measures

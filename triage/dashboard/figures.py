@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -10,12 +9,13 @@ import pyarrow.compute as pc
 
 from triage import tables
 from triage.dashboard.schemas import TABLES
+from triage.workspace.summary import BreakdownCount, Measure
 
 MOST_VALUES = 100
 LONGEST_VALUE = 80
 
 
-def breakdown(counts: Mapping[tuple[str, str | None, str], int]) -> list[dict[str, Any]]:
+def breakdown(counts: Mapping[tuple[str, str | None, str], int]) -> list[BreakdownCount]:
     """A run's counts by dimension, value and route, with the rare values taken together."""
     totals: dict[str, Counter[str | None]] = {}
     for (dimension, value, _), count in counts.items():
@@ -27,8 +27,10 @@ def breakdown(counts: Mapping[tuple[str, str | None, str], int]) -> list[dict[st
     for (dimension, value, route), count in counts.items():
         shown = (value and value[:LONGEST_VALUE]) if (dimension, value) in common else "(other)"
         merged[dimension, shown, route] += count
-    names = TABLES["breakdown"].names[1:]
-    return [dict(zip(names, (*key, count), strict=True)) for key, count in merged.items()]
+    return [
+        BreakdownCount(dimension=dimension, value=value, route=route, count=count)
+        for (dimension, value, route), count in merged.items()
+    ]
 
 
 def _unnested(ledger: pa.Table, name: str) -> pa.Table:
@@ -37,7 +39,7 @@ def _unnested(ledger: pa.Table, name: str) -> pa.Table:
     return rows.add_column(0, "run_id", ledger["run_id"].take(nested.value_parent_indices()))
 
 
-def of_runs(ledger: pa.Table, latest: Sequence[dict[str, Any]]) -> dict[str, pa.Table]:
+def of_runs(ledger: pa.Table, latest: Sequence[Measure]) -> dict[str, pa.Table]:
     """`latest` are measures of the present, which go with the last run."""
     bins = tables.HISTOGRAM_BINS
     counts = pc.list_flatten(ledger["histogram"]).to_numpy()
@@ -48,7 +50,9 @@ def of_runs(ledger: pa.Table, latest: Sequence[dict[str, Any]]) -> dict[str, pa.
         (used % bins + 1) / bins,
         counts[used],
     ]
-    present = [row | {"run_id": ledger["run_id"][-1].as_py()} for row in latest if len(ledger)]
+    present = [
+        row.plain() | {"run_id": ledger["run_id"][-1].as_py()} for row in latest if len(ledger)
+    ]
     drift = [_unnested(ledger, "drift"), pa.Table.from_pylist(present, TABLES["drift"])]
     runs = ledger.select(TABLES["runs"].names[:-1])
     return {

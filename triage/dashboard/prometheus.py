@@ -7,10 +7,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from prometheus_client import CollectorRegistry, Gauge, generate_latest
 
+from triage.dashboard.alerts import Alert
 from triage.tables import ROUTES
+from triage.workspace.models import FIGURES
 
 
-def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Mapping[str, str]]) -> bytes:
+def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Alert]) -> bytes:
     registry = CollectorRegistry()
 
     def gauge(name: str, meaning: str, label: str, values: Mapping[str, Any]) -> None:
@@ -34,7 +36,7 @@ def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Mapping[str, str]
         drift = dashboard["drift"].filter(pc.equal(dashboard["drift"]["run_id"], run["run_id"]))
         alerts = {row["measure"]: row["alert"] for row in drift.to_pylist()}
         gauge("alert", "1 if the measure is past its limit.", "measure", alerts)
-    problems = {one["measure"]: 1 for one in troubles}
+    problems = {one.measure: 1 for one in troubles}
     gauge("problem", "Present while something else is wrong.", "measure", problems)
     queues = dashboard["queues"].to_pylist()
     for name, column, factor, meaning in (
@@ -47,6 +49,6 @@ def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Mapping[str, str]
     rates = {row["measure"]: row["rate"] for row in dashboard["reviews"].to_pylist()}
     gauge("review_ratio", "Each review measure, in the last batch that has it.", "measure", rates)
     for model in dashboard["models"].filter(dashboard["models"]["live"]).to_pylist():
-        figures = {name: model[name] for name in dashboard["models"].column_names[6:]}
+        figures = {name: model[name] for name in FIGURES}
         gauge("model_figure", "The live model's validation figures.", "figure", figures)
     return generate_latest(registry)

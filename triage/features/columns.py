@@ -8,6 +8,7 @@ from typing import Any, Self
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from triage.compiled import Floats, Hashes, Ints
 from triage.features import strings
@@ -72,19 +73,25 @@ class Layout:
     def describe(self, names: tuple[str, ...], article: Mapping[str, Any]) -> str:
         return " and ".join(f"{name} = {article[carried(name)] or 'missing'}" for name in names)
 
+    def term_buckets(self, term: int, values: Mapping[str, NDArray[Any]]) -> Hashes:
+        """One term's bucket for each row. `values` has numbers, or a category's hashes."""
+        names, bins = self.terms[term]
+        hashed = strings.mixed(np.zeros(1, np.uint64), term + 1)
+        for name in names:
+            codes = values[name]
+            if name in self.edges:
+                place = np.searchsorted(self.edges[name][str(bins)], codes) + 1
+                codes = np.where(np.isnan(codes), 0, place).astype(np.uint64)
+            hashed = strings.mixed(hashed, codes)
+        return hashed % np.uint64(BUCKETS)
+
     def buckets(self, articles: pa.Table) -> Ints:
         """A row for each article and a column for each term."""
         values = {name: _hashed(articles[carried(name)]) for name in self.features.categorical}
-        numbers = {name: articles[parsed(name)].to_numpy() for name in self.features.numeric}
+        values |= {name: articles[parsed(name)].to_numpy() for name in self.features.numeric}
         out = np.empty((len(articles), len(self.terms)), np.int64)
-        for term, (names, bins) in enumerate(self.terms):
-            hashed = strings.mixed(np.zeros(1, np.uint64), term + 1)
-            for name in names:
-                if name in numbers:
-                    place = np.searchsorted(self.edges[name][str(bins)], numbers[name]) + 1
-                    values[name] = np.where(np.isnan(numbers[name]), 0, place).astype(np.uint64)
-                hashed = strings.mixed(hashed, values[name])
-            out[:, term] = hashed % BUCKETS
+        for term in range(len(self.terms)):
+            out[:, term] = self.term_buckets(term, values)
         return out
 
 

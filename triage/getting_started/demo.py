@@ -9,6 +9,8 @@ import tomlkit
 
 from triage.errors import InputError
 from triage.getting_started.init import template
+from triage.operations.pipeline import RunResult
+from triage.records import Record
 
 NOTICE = "# The demo's settings. Its articles and labels are generated, not real.\n"
 SHARES = {"good": 0.2, "ordinary": 0.65, "bad": 0.15}
@@ -62,6 +64,15 @@ SENTENCES = {
         "只有傻子才关心{topic}。",
     ],
 }
+
+
+class Sample(Record):
+    generated: bool
+    config: Path
+
+
+class DemoResult(Sample, RunResult):
+    report: str
 
 
 def generate(count: int, seed: int) -> pa.Table:

@@ -13,7 +13,8 @@ import tomlkit
 
 from triage import settingsfile
 from triage.errors import InputError, listed
-from triage.ingest import reader, rows, sources
+from triage.ingest import headers, reader, rows, sources
+from triage.records import Record
 from triage.settings import GRADES, Settings, label_key
 from triage.workspace import files
 
@@ -52,6 +53,12 @@ SAMPLE_BATCHES = 16
 PROSE_BYTES = 15  # the mean length from which a column may be the text
 
 
+class InitResult(Record):
+    path: Path
+    settings: dict[str, Any]  # the file's content
+    notes: list[str]
+
+
 def template() -> tomlkit.TOMLDocument:
     return tomlkit.parse(
         resources.files("triage.config").joinpath("triage.toml").read_text("utf-8")
@@ -60,7 +67,7 @@ def template() -> tomlkit.TOMLDocument:
 
 def _columns(sample: str, given: Settings) -> dict[str, list[str]]:
     options = given.input
-    request = rows.ColumnRequest(everything=True)
+    request = headers.ColumnRequest(everything=True)
     found = sources.find([sample])
     batches = reader.batched(t for source in found for t in reader.read(source, request, options))
     columns: dict[str, list[str]] = {}
@@ -76,7 +83,7 @@ def _columns(sample: str, given: Settings) -> dict[str, list[str]]:
 
 def _guess(columns: dict[str, list[str]]) -> dict[str, Any]:
     def named(names: Sequence[str]) -> list[str]:
-        return [column for name in names for column in columns if rows.name_key(column) == name]
+        return [column for name in names for column in columns if headers.name_key(column) == name]
 
     def length(name: str) -> float:
         return sum(len(cell.encode()) for cell in columns[name]) / len(columns[name])
@@ -123,7 +130,7 @@ def _fill_labels(document: Any, cells: list[str], given: Settings) -> list[str]:
     return notes
 
 
-def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool) -> dict[str, Any]:
+def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool) -> InitResult:
     if path.exists() and not force:
         raise InputError(f"{path} exists already. Pass --force to replace it.")
     chosen = settingsfile.overridden({}, overrides)
@@ -152,4 +159,4 @@ def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool)
         if sample
         else "Next: `triage train FILE`."
     )
-    return {"path": path, "settings": document.unwrap(), "notes": notes}
+    return InitResult(path=path, settings=document.unwrap(), notes=notes)

@@ -1,12 +1,14 @@
-"""Turns rows into articles, and sets aside the rows that cannot be used.
+"""Turns rows into articles, which are what a model takes, and sets the unusable rows aside.
 
-An articles table has `article_id`, `content_hash`, `text`, `source`, `row` and `updated`, the
+A table of articles has `article_id`, `content_hash`, `text`, `source`, `row` and `updated`, the
 user's columns as received (see `tables.carried`), and numeric ones as numbers (`tables.parsed`).
+`convert` alone makes one, whether the rows are from a file, a DataFrame or the workspace.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import reduce
+from typing import Self
 
 import numpy as np
 import pyarrow as pa
@@ -14,24 +16,23 @@ import pyarrow.compute as pc
 
 from triage import tables
 from triage.compiled import Flags, Hashes
-from triage.errors import quoted
+from triage.errors import InputError, quoted
 from triage.features import strings
 from triage.ingest import limits, rows, values
-from triage.ingest.rows import ColumnRequest
+from triage.ingest.headers import ColumnRequest, name_key
 from triage.progress import warn_once
-from triage.settings import Input
+from triage.settings import DecimalMark, Features, Input
 
 NO_TEXT, NO_ID, TOO_LARGE = "no text", "no id", "too large"
 ERASED = "erased"
 ROUNDED_ID, BAD_NUMBER, BAD_TIME = "rounded id", "unreadable number", "unreadable time"
-# A file in which most rows have one of these problems is broken, not merely sparse.
-BROKEN = (rows.MALFORMED, rows.UNDECODABLE, ROUNDED_ID, BAD_NUMBER, BAD_TIME)
+ID, TEXT = "\0id", "\0text"  # no user's column is called so
 REJECTS = pa.schema([field for field in tables.REJECTED if field.name != "run_id"])
 
 
 @dataclass(frozen=True, eq=False)
 class Erased:
-    """Sorted keys."""
+    """What `triage erase` has named, as sorted keys."""
 
     ids: Hashes
     contents: Hashes
@@ -39,7 +40,7 @@ class Erased:
 
 @dataclass(frozen=True)
 class ArticleSpec:
-    """What to take from each row."""
+    """Which columns make an article, and how to read them."""
 
     options: Input
     needs_text: bool = True
@@ -49,6 +50,31 @@ class ArticleSpec:
     optional: tuple[str, ...] = ()
     needs_id: bool = True
     erased: Erased | None = None
+
+    def __post_init__(self) -> None:
+        if self.needs_text and not self.options.text:
+            raise InputError("The model reads text, but input.text names no column.")
+
+    @classmethod
+    def for_features(cls, features: Features, decimal: DecimalMark | None) -> Self:
+        """For rows that we lay out ourselves: with the columns TEXT, perhaps ID, and these."""
+        options = Input(id=ID, text=(TEXT,), decimal=decimal)
+        return cls(options, True, features.columns, features.numeric, needs_id=False)
+
+    def limited_to(self, header: Sequence[object]) -> Self:
+        """Without the columns that the main model can do without, unless `header` has them and
+        they can get a row rejected."""
+        present = {name_key(cell) for cell in header}
+        required = {n: advice for n, advice in self.required.items() if name_key(n) in present}
+        updated = self.options.updated if name_key(self.options.updated) in present else None
+        return replace(
+            self,
+            options=self.options.model_copy(update={"updated": updated}),
+            numeric=tuple(name for name in self.numeric if name in (*self.features, *required)),
+            required=required,
+            optional=(),
+            needs_id=name_key(self.options.id) in present,
+        )
 
     @property
     def carried(self) -> list[str]:
@@ -62,9 +88,8 @@ class ArticleSpec:
             required = dict.fromkeys(options.text, "Set input.text in triage.toml.") | required
         if options.updated:
             required[options.updated] = "Correct input.updated in triage.toml."
-        return ColumnRequest(
-            required | dict(self.required), (options.id, *options.text, *self.optional)
-        )
+        optional = (options.id, *options.text, *self.optional)
+        return ColumnRequest(required | dict(self.required), optional, self.numeric)
 
 
 def _blank(column: pa.Array) -> Flags:
@@ -125,7 +150,7 @@ def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
         "row": batch[rows.ROW],
         "updated": pa.nulls(count, tables.TIME),
     }
-    if ids is None and spec.needs_id and options.id != rows.NO_COLUMN:
+    if ids is None and spec.needs_id:
         warn_once(f"There is no column '{options.id}' (input.id), so content hashes are the ids.")
     for name in spec.carried:
         if name not in present:
@@ -133,10 +158,11 @@ def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
         received = batch[name] if name in present else pa.nulls(count, pa.string())
         columns[tables.carried(name)] = received
 
-    # Later problems replace earlier ones: the most basic comes last.
+    # A row is rejected for one reason. Each check overrides those before it.
     problems = {} if ids is None or not spec.needs_id else _id_problems(ids)
     for name in spec.numeric:
-        numbers, wrong = values.numbers(strings.whole(batch[name]), name, options.decimal)
+        cells, typed = strings.whole(batch[name]), strings.whole(batch[rows.typed(name)])
+        numbers, wrong = values.numbers(cells, typed, name, options.decimal)
         columns[tables.parsed(name)] = numbers
         problems |= {place: f"{BAD_NUMBER}: in '{name}', {why}" for place, why in wrong.items()}
     if name := options.updated or "":
@@ -157,3 +183,36 @@ def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
     if problems:
         articles = articles.filter(~np.isin(np.arange(count), list(problems)))
     return articles, _rejects(batch, ids, problems)
+
+
+def is_surely_usable(text: object) -> bool:
+    """Whether `convert` would take this text as it is. If not, only `convert` can tell."""
+    if type(text) is not str or 4 * len(text) > limits.ARTICLE_BYTES or not text.strip():
+        return False
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        return False
+    return True
+
+
+def from_stored(
+    stored: pa.Table, features: Features, decimal: DecimalMark | None, erased: Erased | None = None
+) -> tuple[pa.Table, pa.Table]:
+    """`convert` for rows laid out as in a queue or a batch. `row` becomes the place in `stored`.
+
+    A column that they lack is empty. Numbers keep the value that they were first read as, and
+    only a table without `tables.parsed` columns has its cells parsed.
+    """
+
+    def column(name: str, kind: pa.DataType = tables.TEXT) -> pa.Array:
+        found = name in stored.column_names
+        return strings.whole(stored[name]) if found else pa.nulls(len(stored), kind)
+
+    spec = replace(ArticleSpec.for_features(features, decimal), erased=erased)
+    cells = {name: column(tables.carried(name)) for name in features.columns}
+    cells |= {ID: column("article_id"), TEXT: column("text")}
+    batch = rows.table(ColumnRequest(), cells, "", np.arange(len(stored)))
+    for name in features.numeric:
+        batch = batch.append_column(rows.typed(name), column(tables.parsed(name), tables.NUMBER))
+    return convert(batch, spec)

@@ -8,7 +8,7 @@ import pyarrow as pa
 from triage.errors import FileError
 from triage.ingest import limits, remote
 from triage.ingest.formats import database, delimited, documents, jsonrows, parquet, workbook
-from triage.ingest.rows import ColumnRequest
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
 
@@ -54,14 +54,14 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
 
 def batched(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     """Join small tables with the same columns, since each batch has a fixed cost."""
-    held: list[pa.Table] = []
+    pending: list[pa.Table] = []
     size = count = 0
     for table in tables:
         full = size >= BATCH_BYTES or count >= BATCH_ROWS
-        if held and (full or table.column_names != held[0].column_names):
-            yield pa.concat_tables(held).combine_chunks()
-            held, size, count = [], 0, 0
-        held.append(table)
+        if pending and (full or table.column_names != pending[0].column_names):
+            yield pa.concat_tables(pending).combine_chunks()
+            pending, size, count = [], 0, 0
+        pending.append(table)
         size, count = size + table.get_total_buffer_size(), count + len(table)
-    if held:
-        yield pa.concat_tables(held).combine_chunks()
+    if pending:
+        yield pa.concat_tables(pending).combine_chunks()

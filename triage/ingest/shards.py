@@ -16,6 +16,7 @@ from triage.ingest.articles import ArticleSpec
 from triage.ingest.formats import parquet
 from triage.ingest.sources import Source, fetched_ahead
 from triage.ingest.spool import Spool
+from triage.records import FileRecord
 
 SHARD_BYTES = 64 * limits.MB
 LEAST_SHARD_BYTES = 8 * limits.MB
@@ -68,7 +69,7 @@ class Planner:
         self._total = sum(source.size for source in sources) or 1
         self._shard, self._left = Shard(0), 1.0
         self.failed: dict[str, str] = {}
-        self.records: list[dict[str, str]] = []
+        self.records: list[FileRecord] = []
 
     def __iter__(self) -> Iterator[Shard]:
         for source in fetched_ahead(self._sources):

@@ -3,7 +3,7 @@
 import glob
 import io
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePath
@@ -16,6 +16,7 @@ from triage.ingest import remote
 from triage.ingest.limits import MB
 from triage.parallel import in_threads
 from triage.progress import log
+from triage.records import FileRecord
 
 COMPRESSIONS = {".gz": "gzip", ".gzip": "gzip", ".zst": "zstd", ".zstd": "zstd"}
 FORMATS = {
@@ -65,15 +66,15 @@ class Source:
                 hasher.update(chunk)
         return hasher.hexdigest()
 
-    def record(self) -> dict[str, str]:
+    def record(self) -> FileRecord:
         """What to remember of the file, for `matches`."""
-        return {"path": self.path, "stamp": self.stamp, "digest": self.digest()}
+        return FileRecord(path=self.path, stamp=self.stamp, digest=self.digest())
 
-    def matches(self, record: Mapping[str, str] | None) -> bool:
+    def matches(self, record: FileRecord | None) -> bool:
         """Whether it still holds the same bytes. It is read only if it has been touched."""
-        if record is None or not record["stamp"].startswith(f"{self.size}-"):
+        if record is None or not record.stamp.startswith(f"{self.size}-"):
             return False
-        return record["stamp"] == self.stamp or record["digest"] == self.digest()
+        return record.stamp == self.stamp or record.digest == self.digest()
 
     def check_unchanged(self) -> None:
         if self.url:
@@ -83,7 +84,7 @@ class Source:
 
 
 def fetched_ahead(found: Sequence[Source]) -> Iterator[Source]:
-    """Small objects come with their content. One by one, they would be all waiting."""
+    """Download small objects several at a time, since latency is most of their cost."""
 
     def fetched(source: Source) -> Source:
         if source.url and UNKNOWN_SIZE < source.size <= SMALL_BYTES:

@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
+from collections.abc import Callable
 from datetime import UTC, datetime, timedelta
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -11,50 +13,68 @@ import pyarrow.compute as pc
 from triage.compiled import Floats
 from triage.errors import quoted
 from triage.progress import warn_once
+from triage.tables import TIME
 
 NO_VALUE = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "?"})
 _GAPS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
-_EITHER = re.compile(r"[+-]?[1-9]\d{0,2}[.,]\d{3}")
+_THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+_INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _BY_DECIMAL_MARK = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?([eE][+-]?\d+)?")
     for mark, other in (".,", ",.")
 }
 
 
-def _number(cell: str, decimal: str | None, commas_nearby: bool) -> float:
-    if cell.strip().casefold() in NO_VALUE:
-        return np.nan
+def _number(cell: str, name: str, decimal: str | None) -> float:
     text = _GAPS.sub("", unicodedata.normalize("NFKC", cell).strip()).replace("−", "-")
-    if not decimal and _EITHER.fullmatch(text) and ("," in text or commas_nearby):
+    if text.casefold() in NO_VALUE:
+        if text:
+            warn_once(f"In '{name}', {quoted(text)} is read as a missing value.")
+        return np.nan
+    if _INFINITY.fullmatch(text):
+        return float(text)
+    if not decimal and _THOUSANDS_OR_FRACTION.fullmatch(text):
         raise ValueError("may hold thousands or a fraction; set input.decimal")
     for mark in decimal or ".,":
         if _BY_DECIMAL_MARK[mark].fullmatch(text) and any(char.isdigit() for char in text):
+            if mark == "," and not decimal:
+                warn_once(
+                    f"'{name}' has decimal commas. If 1.200 means 1200 there, set input.decimal."
+                )
             return float(text.replace("," if mark == "." else ".", "").replace(",", "."))
     raise ValueError("is not a number")
 
 
-def numbers(column: pa.Array, name: str, decimal: str | None) -> tuple[Floats, dict[int, str]]:
-    """The values, NaN where there is none, and what is wrong with the others, by place."""
-    try:
-        if decimal != ",":
-            return column.cast(pa.float64()).to_numpy(zero_copy_only=False), {}
-    except pa.ArrowInvalid:
-        pass
+def _each_distinct(
+    column: pa.Array, parse: Callable[[str], Any], kind: pa.DataType
+) -> tuple[pa.Array, dict[int, str]]:
+    """The parsed cells, and by place what `parse` said of those that it refused."""
     coded = column.fill_null("").dictionary_encode()
-    cells, codes = coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    commas = any(
-        _BY_DECIMAL_MARK[","].fullmatch(c) and not _BY_DECIMAL_MARK["."].fullmatch(c) for c in cells
-    )
-    values, wrong = np.full(len(cells), np.nan), {}
-    for code, cell in enumerate(cells):
-        if cell.strip() and cell.strip().casefold() in NO_VALUE:
-            warn_once(f"In '{name}', {quoted(cell.strip())} is read as a missing value.")
+    found, wrong, codes = [], {}, coded.indices.to_numpy()
+    for code, cell in enumerate(coded.dictionary.to_pylist()):
         try:
-            values[code] = _number(cell, decimal, commas)
+            found.append(parse(cell))
         except ValueError as error:
+            found.append(None)
             wrong[code] = f"{quoted(cell)} {error}"
-    places = np.flatnonzero(np.isin(codes, list(wrong)))
-    return values[codes], {int(place): wrong[codes[place]] for place in places}
+    places = np.flatnonzero(np.isin(codes, list(wrong))).tolist()
+    return pa.array(found, kind).take(coded.indices), {n: wrong[codes[n]] for n in places}
+
+
+def numbers(
+    column: pa.Array, typed: pa.Array, name: str, decimal: str | None
+) -> tuple[Floats, dict[int, str]]:
+    """The values, NaN where there is none, and what is wrong with the others, by place.
+
+    Each cell is read by itself. Where `typed` has a value, the text in `column` is not parsed.
+    """
+    # Arrow reads plain digits far faster, and to the same value.
+    plain = r"^-?[0-9]+$" if decimal == "," else r"^-?[0-9]+(\.[0-9]+)?$"
+    is_plain = pc.match_substring_regex(column, plain)
+    known = pc.coalesce(typed, pc.if_else(is_plain, column, None).cast(pa.float64()))
+    rest = pc.if_else(known.is_null(), column, None)
+    parsed, wrong = _each_distinct(rest, lambda cell: _number(cell, name, decimal), pa.float64())
+    return pc.coalesce(known, parsed).to_numpy(zero_copy_only=False), wrong
 
 
 def time(text: str) -> datetime:
@@ -71,15 +91,12 @@ def time(text: str) -> datetime:
     return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
 
 
+def _time_or_none(cell: str) -> datetime | None:
+    try:
+        return time(cell) if cell.strip() else None
+    except ValueError:
+        raise ValueError("is not a time such as 2027-01-31 08:00") from None
+
+
 def times(column: pa.Array) -> tuple[pa.Array, dict[int, str]]:
-    coded = pc.utf8_trim_whitespace(column.fill_null("")).dictionary_encode()
-    moments, wrong, codes = [], {}, coded.indices.to_numpy()
-    for code, cell in enumerate(coded.dictionary.to_pylist()):
-        try:
-            moments.append(time(cell) if cell else None)
-        except ValueError:
-            moments.append(None)
-            wrong[code] = f"{quoted(cell)} is not a time such as 2027-01-31 08:00"
-    places = np.flatnonzero(np.isin(codes, list(wrong)))
-    values = pa.array(moments, pa.timestamp("us", "UTC")).take(coded.indices)
-    return values, {int(place): wrong[codes[place]] for place in places}
+    return _each_distinct(column, _time_or_none, TIME)

@@ -19,8 +19,8 @@ _liblinear = threading.Lock()
 
 class BatchSolver:
     def __init__(self, examples: Examples) -> None:
-        assert examples.held
-        ids, starts, self._numbers = examples.held
+        assert examples.loaded
+        ids, starts, self._numbers = examples.loaded
         shape = (len(self._numbers), len(examples.buckets))
         ones = np.ones(len(ids), np.float32)
         self._counts = scipy.sparse.csr_matrix((ones, ids.astype(np.int32), starts), shape)

@@ -10,12 +10,16 @@ import numpy as np
 
 from triage.compiled import Floats
 from triage.model import calibration, metrics
+from triage.model.card import Comparison, Figures, LiveAndNew
 from triage.model.model import Model
+from triage.routing.goals import Validation
+from triage.routing.routes import Thresholds
 from triage.settings import LiveShares
-from triage.tables import QUEUES
+from triage.tables import CONFIRM_BAD, CONFIRM_GOOD
 
 # A model is worse if its log loss is higher by this share, and by more than chance explains.
-# Rows that the live model knew may give a little, so that new kinds of article can be learnt.
+# The margin is wider on the rows that the live model knew, so that new kinds of article can be
+# learnt at a small cost to the old ones.
 MARGIN, MARGIN_ON_OLD_ROWS, LEAST_MARGIN = 0.005, 0.05, 0.001
 STANDARD_ERRORS = 1.645
 CHANCE_AUC, SWAPPED_AUC, LEAST_ROWS = 0.6, 0.3, 30
@@ -39,8 +43,8 @@ class _Pairs:
             return None
         return f"its log loss is {shares @ new:.3f} against the live model's {shares @ live:.3f}"
 
-    def figures(self, scores: Floats, low: float, high: float) -> dict[str, Any]:
-        return metrics.figures(scores, self.grades, self.weights, low, high)
+    def figures(self, scores: Floats, thresholds: Thresholds) -> Figures:
+        return metrics.figures(Validation(scores, self.grades, self.weights), thresholds)
 
 
 def _columns(model: Model) -> list[Any]:
@@ -66,27 +70,19 @@ def _pairs(
     )
 
 
-def compare(live: Model, new: Model, live_scores: Floats, shares: LiveShares) -> dict[str, Any]:
-    """`live_scores` are the live model's scores of the new one's rows, NaN where it has none.
-    The result's `worse` is the reason to keep the new model aside, or None."""
+def compare(live: Model, new: Model, live_scores: Floats, shares: LiveShares) -> Comparison:
+    """`live_scores` are the live model's scores of the new one's rows, NaN where it has none."""
     old, fresh = _pairs(live, new, live_scores, shares)
     both = _Pairs(*map(np.concatenate, zip(vars(old).values(), vars(fresh).values(), strict=True)))
-    result: dict[str, Any] = {"against": live.id, "rows": len(both.grades)}
     if not len(both.grades):
-        return result | {"worse": "there are no rows on which to compare it with the live model"}
-    cuts = new.card["validation"]["low"], new.card["validation"]["high"]
-    before, after = both.figures(both.live, *cuts), both.figures(both.new, *cuts)
-    for name in ("log_loss", "average_precision_bad"):
-        result[name] = {"live": before[name], "new": after[name]}
-    result["queue_shares"] = {
-        q: {"live": before[q]["share"], "new": after[q]["share"]} for q in QUEUES
-    }
+        nothing = "there are no rows on which to compare it with the live model"
+        return Comparison(against=live.id, rows=0, worse=nothing)
+    cuts = Thresholds(new.card.validation.low, new.card.validation.high)
+    before, after = both.figures(both.live, cuts), both.figures(both.new, cuts)
 
     # Spoilt labels would favour the model that learnt them, so they cannot be the only judge.
-    own, known = (model.card["validation"]["roc_auc"] or 0 for model in (new, live))
-    on_fresh = (
-        fresh.figures(fresh.live, *cuts)["roc_auc"] if len(fresh.grades) >= LEAST_ROWS else None
-    )
+    own, known = (model.card.validation.roc_auc or 0 for model in (new, live))
+    on_fresh = fresh.figures(fresh.live, cuts).roc_auc if len(fresh.grades) >= LEAST_ROWS else None
     reason = both.worse(MARGIN)
     if not reason and (worse := old.worse(MARGIN_ON_OLD_ROWS)):
         reason = f"on the live model's own validation rows, {worse}"
@@ -94,4 +90,16 @@ def compare(live: Model, new: Model, live_scores: Floats, shares: LiveShares) ->
         reason = f"it is little better than chance (ROC AUC {own:.2f})"
     if not reason and on_fresh is not None and on_fresh < SWAPPED_AUC < CHANCE_AUC < known:
         reason = "the new labels contradict the live model, as if good and bad were swapped"
-    return result | {"worse": reason}
+    return Comparison(
+        against=live.id,
+        rows=len(both.grades),
+        log_loss=LiveAndNew(live=before.log_loss, new=after.log_loss),
+        average_precision_bad=LiveAndNew(
+            live=before.average_precision_bad, new=after.average_precision_bad
+        ),
+        queue_shares={
+            CONFIRM_GOOD: LiveAndNew(live=before.confirm_good.share, new=after.confirm_good.share),
+            CONFIRM_BAD: LiveAndNew(live=before.confirm_bad.share, new=after.confirm_bad.share),
+        },
+        worse=reason,
+    )

@@ -41,7 +41,7 @@ class Examples:
     layout: columns.Layout
     has_text: bool
     subwords: bool
-    held: Rows | None = None  # all the rows, if they are in memory
+    loaded: Rows | None = None  # all the rows, if they are in memory
 
     @property
     def plain(self) -> int:
@@ -54,8 +54,8 @@ class Examples:
         return Rows(ids, _starts(self.sizes[numbers]), numbers)
 
     def chunks(self, shuffle: np.random.Generator | None = None) -> Iterator[Rows]:
-        if self.held:
-            yield self.held
+        if self.loaded:
+            yield self.loaded
             return
         count = len(self.store)
         order = shuffle.permutation(count) if shuffle else np.arange(count)
@@ -77,7 +77,7 @@ class Examples:
         renumbered = (np.cumsum(used) - 1).astype(np.uint32)
         for start in range(0, len(ids), CHUNK_IDS):
             ids[start : start + CHUNK_IDS] = renumbered[ids[start : start + CHUNK_IDS]]
-        return replace(self, buckets=self.buckets[used], held=Rows(ids, starts, numbers))
+        return replace(self, buckets=self.buckets[used], loaded=Rows(ids, starts, numbers))
 
 
 def _starts(sizes: Ints) -> Ints:

@@ -7,6 +7,7 @@ import numpy as np
 from triage.compiled import Flags, Floats, Singles
 from triage.features.text import LENGTH_BINS
 from triage.model import kernels
+from triage.model.card import EpochLoss
 from triage.model.examples import FIRST_COLUMN, INTERCEPT, Examples
 from triage.model.head import Head
 from triage.model.scaling import Scaling
@@ -36,7 +37,7 @@ class Problem:
 class Fit:
     weights: Singles
     held_out: Floats  # the logits of the validation rows
-    losses: list[dict[str, float]] = field(default_factory=list)  # by epoch
+    losses: list[EpochLoss] = field(default_factory=list)
     epochs: int = 0  # that gave these weights
 
 

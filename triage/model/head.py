@@ -79,3 +79,7 @@ class Scorer:
 
     def scores(self, articles: pa.Table) -> Floats:
         return sigmoid(self.logits(articles))
+
+    def scores_of_text(self, one: str) -> Floats:
+        """Each head's score for one text, without building a table. Columns are not counted."""
+        return sigmoid(self.text_logits(text.of_one(one)))[0]

@@ -24,8 +24,8 @@ class Rows(NamedTuple):
 
 @kernel
 def count(rows: Rows, grades: Floats, repeats: Floats, counts: Singles) -> None:
-    """Add each row in use to its features' good and bad counts, once however often it has one,
-    and count every use in an epoch."""
+    """Fill a row of `counts` for each feature: its document frequency among the good rows and
+    among the bad, the last row that had it, and its uses in one epoch, resampling included."""
     ids, starts, numbers = rows
     for row in range(len(numbers)):
         if repeats[numbers[row]] > 0:

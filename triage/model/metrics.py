@@ -1,11 +1,12 @@
 """How good scores are, given the true grades."""
 
-from typing import Any
-
 import numpy as np
 
 from triage.compiled import Flags, Floats
-from triage.settings import GRADES
+from triage.model.card import Figures, PassFigures, QueueFigures
+from triage.routing import routes
+from triage.routing.goals import Validation
+from triage.routing.routes import Thresholds
 from triage.tables import CONFIRM_BAD, CONFIRM_GOOD, PASS
 
 CALIBRATION_BINS = 10
@@ -29,47 +30,47 @@ def log_losses(scores: Floats, grades: Floats) -> Floats:
     return -(grades * np.log(safe) + (1 - grades) * np.log1p(-safe))
 
 
-def figures(
-    scores: Floats, grades: Floats, weights: Floats, low: float, high: float
-) -> dict[str, Any]:
-    """A figure that these rows cannot give is None. ROC AUC sets good against bad."""
+def figures(validation: Validation, thresholds: Thresholds) -> Figures:
     from sklearn.metrics import average_precision_score, roc_auc_score
 
+    scores, grades, weights = validation
     good, bad, everything = grades == 1, grades == 0, np.ones(len(grades), bool)
-    ends = good | bad
+    ends, routed = good | bad, routes.by_score(scores, thresholds)
 
     def precision(found: Flags, ranking: Floats) -> float | None:
         if found.all() or not found.any():
             return None
         return float(average_precision_score(found, ranking, sample_weight=weights))
 
-    def queue(queued: Flags, right: Flags) -> dict[str, float | None]:
-        return {
-            "share": _share(queued, everything, weights),
-            "precision": _share(right, queued, weights),
-            "recall": _share(queued, right, weights),
-        }
+    def queue(queued: Flags, right: Flags) -> QueueFigures:
+        return QueueFigures(
+            share=_share(queued, everything, weights),
+            precision=_share(right, queued, weights),
+            recall=_share(queued, right, weights),
+        )
 
     mass, said, true = calibration_curve(scores, grades, weights)
-    passed = (low <= scores) & (scores <= high)
-    return {
-        "rows": len(scores),
-        "log_loss": float(np.average(log_losses(scores, grades), weights=weights)),
-        "roc_auc": float(roc_auc_score(good[ends], scores[ends], sample_weight=weights[ends]))
+    passed = routed.to(PASS)
+    return Figures(
+        rows=len(scores),
+        log_loss=float(np.average(log_losses(scores, grades), weights=weights)),
+        roc_auc=float(roc_auc_score(good[ends], scores[ends], sample_weight=weights[ends]))
         if good.any() and bad.any()
         else None,
-        "average_precision_good": precision(good, scores),
-        "average_precision_bad": precision(bad, -scores),
-        "calibration_error": float((mass * abs(said - true)).sum()),
-        "low": low,
-        "high": high,
-        CONFIRM_GOOD: queue(scores > high, good),
-        CONFIRM_BAD: queue(scores < low, bad),
-        PASS: {"share": _share(passed, everything, weights)}
-        | {
-            f"of_{name}": _share(passed, grades == grade, weights) for name, grade in GRADES.items()
-        },
-    }
+        average_precision_good=precision(good, scores),
+        average_precision_bad=precision(bad, -scores),
+        calibration_error=float((mass * abs(said - true)).sum()),
+        low=thresholds.low,
+        high=thresholds.high,
+        confirm_good=queue(routed.to(CONFIRM_GOOD), good),
+        confirm_bad=queue(routed.to(CONFIRM_BAD), bad),
+        passed=PassFigures(
+            share=_share(passed, everything, weights),
+            of_good=_share(passed, good, weights),
+            of_ordinary=_share(passed, ~ends, weights),
+            of_bad=_share(passed, bad, weights),
+        ),
+    )
 
 
 def wilson(rate: float, rows: float) -> tuple[float, float]:

@@ -6,6 +6,7 @@ import numpy as np
 
 from triage.compiled import Flags, Singles
 from triage.model import calibration, kernels
+from triage.model.card import EpochLoss
 from triage.model.fits import Fit, Problem
 
 MOST_EPOCHS = 30
@@ -38,8 +39,8 @@ class MiniBatchSolver:
             order = rng.permutation(np.repeat(np.arange(len(repeats)), repeats))
             batches = -(-len(order) // size)
             rates = rate / (1 + decay * (steps + np.arange(batches))) ** (1.5 if adam else 1)
-            # The rate also falls to nothing within each epoch. Or the last few batches would shift
-            # every score, and the calibration of one fit would not hold for the next.
+            # The rate also decays to zero within each epoch. Otherwise the last few batches would
+            # shift every score, and one fit's calibration would not hold for the next.
             rates *= np.maximum(1 - (steps - began + np.arange(batches)) * size / total, 0)
             form = (examples.plain, problem.scaling.softness)
             first = steps + 1 if adam else 0
@@ -56,7 +57,7 @@ class MiniBatchSolver:
         state[used, kernels.RARITY] = 1 / (problem.c * uses[used])
         grades, weights = problem.grades[held_out], problem.weights[held_out]
         best, least = Fit(state[:, kernels.WEIGHT].copy(), np.zeros(len(grades))), np.inf
-        losses: list[dict[str, float]] = []
+        losses: list[EpochLoss] = []
         steps = stale = 0
         for epoch in range(1, (epochs or MOST_EPOCHS) + 1 if problem.repeats.any() else 0):
             training, steps = self._epoch(problem, state, epoch, steps)
@@ -64,7 +65,7 @@ class MiniBatchSolver:
                 continue
             logits = problem.logits(state, held_out)
             validation = calibration.calibrated_loss(logits, grades, weights)
-            losses.append({"epoch": epoch, "training": training, "validation": validation})
+            losses.append(EpochLoss(epoch=epoch, training=training, validation=validation))
             stale = 0 if validation < least * (1 - LEAST_GAIN) - NO_LOSS else stale + 1
             if validation < least or epochs:
                 best, least = (

@@ -1,13 +1,14 @@
 """A model as it is kept: the weights, the card, and what it was trained and judged on."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Codes, Floats, Hashes
+from triage.compiled import Codes, Hashes
+from triage.model.card import Card
 from triage.model.head import Head
+from triage.routing.goals import Validation
 
 # One row for each training row, with hashes in place of its text and id.
 LABELS = pa.schema(
@@ -24,20 +25,24 @@ LABELS = pa.schema(
 @dataclass(frozen=True, eq=False)
 class Model:
     head: Head
-    card: dict[str, Any]
+    card: Card
     labels: pa.Table
     vocabulary: Codes  # the tokens of a sample of its training texts
 
     @property
     def id(self) -> str:
-        return self.card["model_id"]
+        return self.card.model_id
 
     @property
     def trained_on(self) -> Hashes:
         return self.labels["key"].to_numpy()
 
-    def validation(self) -> tuple[Floats, Floats, Floats]:
-        """The scores, grades and weights of the rows that judge the model."""
-        scores, grades, weights = (self.labels[n].to_numpy() for n in ("score", "grade", "weight"))
-        judged = ~np.isnan(scores)
-        return scores[judged], grades[judged], weights[judged]
+    def validation(self) -> Validation:
+        return validation_rows(self.labels)
+
+
+def validation_rows(labels: pa.Table) -> Validation:
+    """The rows of a table of LABELS that judge the model."""
+    scores, grades, weights = (labels[name].to_numpy() for name in ("score", "grade", "weight"))
+    judged = ~np.isnan(scores)
+    return Validation(scores[judged], grades[judged], weights[judged])

@@ -1,5 +1,5 @@
-"""How much each feature is scaled before the regression: the more it tells, the less the
-penalty holds its weight back. Fitted on a fit's own training rows alone."""
+"""Feature scaling, as in NBSVM: an informative feature is scaled up, so that the L2 penalty shrinks
+its weight less. The scales come from a fit's own training rows alone."""
 
 from dataclasses import dataclass
 
@@ -11,7 +11,7 @@ from triage.model import kernels
 from triage.model.examples import FIRST_COLUMN, INTERCEPT, Examples
 
 LEAST_ROWS = 2  # a text feature seen in fewer is left out
-IMAGINED_ROWS = 6  # that each feature is taken to have been seen in besides
+PSEUDOCOUNT = 6  # additive smoothing of each feature's counts
 USUAL_IDF = 5
 FLOOR = 0.1
 SUBWORD_SCALE = 0.55
@@ -43,10 +43,10 @@ def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
     seen = counts[:, 0] + counts[:, 1]
     known = np.flatnonzero(seen[:plain] >= LEAST_ROWS)
     good, bad = counts[known, 0], counts[known, 1]
-    # The imagined rows are split as the real ones are. Split evenly, they would make every rare
-    # word look like the rarer class.
+    # The pseudocounts follow the class prior. Equal ones would make every rare word look like
+    # the rarer class.
     share = (good.sum(dtype=float) + 1) / (seen[known].sum(dtype=float) + 2)
-    ratios = np.log((good / share + IMAGINED_ROWS) / (bad / (1 - share) + IMAGINED_ROWS))
+    ratios = np.log((good / share + PSEUDOCOUNT) / (bad / (1 - share) + PSEUDOCOUNT))
     row_count = max(int(np.count_nonzero(repeats)), 1)
     rarity = np.sqrt((np.log((row_count + 1) / (seen[known] + 1)) + 1) / USUAL_IDF)
     kinds = np.where(buckets[known] < TOKEN_BUCKETS, 1, SUBWORD_SCALE)

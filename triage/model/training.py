@@ -2,13 +2,14 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from triage.compiled import Flags, Floats, Hashes, Ints
 from triage.features.strings import mixed
 from triage.model import calibration, resampling, scaling
+from triage.model.card import Calibration, Choices, Trial
 from triage.model.examples import Examples
 from triage.model.fits import Fit, Problem, as_head
 from triage.model.head import Head, sigmoid
@@ -22,7 +23,7 @@ NO_FOLD = -1
 Choice = tuple[float, str]  # c, and the resampling
 FIRST_C, C_FACTOR, MOST_C_STEPS = 3.0, 3.0, 5
 LEAST_GAIN = 0.001  # the share of the loss that a choice must save
-NO_LOSS = 0.0001  # and on top of that, so that the search ends on classes that separate
+NO_LOSS = 0.0001  # an absolute saving besides, or separable classes would never end the search
 BALANCED = 0.4  # from this share of the rarer end on, resampling would change next to nothing
 # Sizes, in feature ids unless they say rows.
 TUNING_IDS = 10_000_000  # that each choice is tried on, over all its folds
@@ -49,7 +50,7 @@ class Labels:
 class Trained:
     head: Head
     scores: Floats  # of each row, by a fit that never saw it; NaN where there is none
-    record: dict[str, Any]  # what was tried and chosen
+    choices: Choices
 
 
 class Solver(Protocol):
@@ -96,7 +97,8 @@ class _Trials:
         return self.rows & np.isin(self.folds, folds) & (self.labels.weights > 0)
 
     def enough_folds(self, most: int) -> list[int]:
-        """The first `most` folds, or fewer if they are large, or more until each end shows."""
+        """The folds to validate on: `most`, fewer if they are large, or more if those have too
+        few good or bad rows."""
         for count in range(1, FOLDS + 1):
             grades = self.labels.grades[self.held_out(range(count))]
             fewest = min((grades == 0).sum(), (grades == 1).sum())
@@ -206,16 +208,16 @@ def train(examples: Examples, labels: Labels, options: Training, report: Report)
     problem = trials.problem(c, method, NO_FOLD)
     scores = np.full(len(logits), np.nan)
     scores[judged] = sigmoid(slope * logits[judged] + offset)
-    record = {
-        "solver": solver,
-        "c": c,
-        "resampling": method,
-        "seed": options.seed,
-        "subwords": examples.subwords,
-        "validation_folds": len(folds),
-        "calibration": {"slope": slope, "offset": offset},
-        "tried": [{"c": c, "resampling": how, "log_loss": x} for (c, how), x in tried.items()],
-        "epochs": epochs,
-        "losses": fits[0].losses,
-    }
-    return Trained(as_head(problem, final.weights, slope, offset), scores, record)
+    choices = Choices(
+        solver=solver,
+        c=c,
+        resampling=method,
+        seed=options.seed,
+        subwords=examples.subwords,
+        validation_folds=len(folds),
+        calibration=Calibration(slope=slope, offset=offset),
+        tried=[Trial(c=c, resampling=how, log_loss=loss) for (c, how), loss in tried.items()],
+        epochs=epochs,
+        losses=fits[0].losses,
+    )
+    return Trained(as_head(problem, final.weights, slope, offset), scores, choices)

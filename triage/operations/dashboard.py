@@ -1,5 +1,6 @@
 """Rebuilds dashboard/ after anything has changed."""
 
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -8,15 +9,20 @@ import pyarrow.compute as pc
 
 from triage import tables
 from triage.dashboard import alerts, figures, prometheus
+from triage.dashboard.alerts import Alert
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError, TransientError
 from triage.progress import log
 from triage.project import Project
 from triage.state import snapshot, status
+from triage.state.status import BatchRate
 from triage.workspace import delivery, files, models, reviews, runs
+from triage.workspace.folder import Workspace
+from triage.workspace.summary import Measure
 
 # Past this many scored rows, counting the backlog would hold up a quick command.
 QUICK_ROWS = 500_000
+MOST_PROBLEMS = 20
 Rows = list[dict[str, Any]]
 
 
@@ -44,39 +50,37 @@ def _carried_forward(project: Project, ledger: pa.Table) -> Rows:
     return [row | {"as_of": workspace.clock()} for row in result]
 
 
-def _of_state(project: Project, ledger: pa.Table, exact: bool) -> tuple[Rows, Rows]:
+def _of_state(project: Project, ledger: pa.Table, exact: bool) -> tuple[Rows, list[BatchRate]]:
     exact = exact or (pc.sum(ledger["scored"]).as_py() or 0) <= QUICK_ROWS
     if not exact and not reviews.paths(project.workspace, reviews.BATCHES):
         return _carried_forward(project, ledger), []
-    with snapshot.opened(project.workspace, project.settings.review, articles=exact) as current:
-        measures = status.measures(current, by_batch=True)
+    with snapshot.opened(project.workspace, project.settings.review, articles=exact) as state:
+        rates = status.rates(state, by_batch=True)
         if not exact:
-            return _carried_forward(project, ledger), measures
-        stamp = {"as_of": current.now, "exact": True}
-        return [
-            row | stamp | {"queue": name} for name, row in status.queues(current).items()
-        ], measures
+            return _carried_forward(project, ledger), rates
+        stamp = {"as_of": state.now, "exact": True}
+        backlogs = status.backlogs(state)
+        return [one.plain() | stamp | {"queue": name} for name, one in backlogs.items()], rates
 
 
 def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
     workspace = project.workspace
     with workspace.lock("rebuilding the dashboard"), workspace.scratch() as scratch:
         ledger = runs.ledger(workspace)
-        queues, measures = _of_state(project, ledger, exact)
-        built = figures.of_runs(
-            ledger, alerts.of_reviews(queues, measures, project.settings.review)
-        )
+        queues, rates = _of_state(project, ledger, exact)
+        work = sum(queue["days_of_work"] for queue in queues)
+        built = figures.of_runs(ledger, alerts.of_reviews(work, rates, project.settings.review))
         for name, rows in (
             ("queues", queues),
-            ("reviews", measures),
-            ("models", models.listing(workspace)),
+            ("reviews", [rate.plain() for rate in rates]),
+            ("models", models.listing(workspace).plain()["models"]),
         ):
             built[name] = pa.Table.from_pylist(rows, TABLES[name])
         for name, table in built.items():
             with files.replacing(workspace / "dashboard" / f"{name}.parquet", scratch) as draft:
                 files.write_table(table, draft)
         with files.replacing(workspace / "dashboard/metrics.prom", scratch) as draft:
-            draft.write_bytes(prometheus.text(built, troubles(project, built)))
+            draft.write_bytes(prometheus.text(built, troubles(project)))
         if target := project.settings.dashboard.target:
             delivery.make_folder(target)
             for name in (*(f"{name}.parquet" for name in built), "metrics.prom"):
@@ -85,32 +89,42 @@ def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
     return built
 
 
-def troubles(project: Project, built: dict[str, pa.Table]) -> Rows:
+def last_problems(project: Project) -> list[Alert]:
+    return [Alert(**one) for one in project.workspace.recall("last-run").get("problems", [])]
+
+
+def note_problems(project: Project, problems: Sequence[Alert]) -> None:
+    """Show a run's problems in place of those of the run before."""
+    if problems or last_problems(project):
+        noted = [one.plain() for one in problems[:MOST_PROBLEMS]]
+        project.workspace.remember("last-run", {"problems": noted})
+        refresh(project)
+
+
+def troubles(project: Project) -> list[Alert]:
     """What is wrong besides the measures: the last run's problems, and a model that was worse."""
-    found = project.workspace.recall("last-run").get("problems", [])
-    for model in built["models"][-1:].to_pylist():
-        if (
-            model["kept_aside"]
-            and not model["live"]
-            and not any(built["models"]["pinned"].to_pylist())
-        ):
-            found.append(kept_aside(model))
+    found, listed = last_problems(project), models.listing(project.workspace).models
+    for newest in listed[-1:]:
+        if newest.kept_aside and not newest.live and not any(model.pinned for model in listed):
+            found.append(kept_aside(newest.model_id, newest.kept_aside))
     return found
 
 
-def kept_aside(card: dict[str, Any]) -> dict[str, str]:
-    message = f"Model {card['model_id']} is kept aside: {card['kept_aside']}."
-    return {"measure": "model_kept_aside", "message": message}
+def kept_aside(model_id: str, why: str | None) -> Alert:
+    return Alert(measure="model_kept_aside", message=f"Model {model_id} is kept aside: {why}.")
 
 
-def current_alerts(built: dict[str, pa.Table]) -> Rows:
+def current_alerts(built: dict[str, pa.Table]) -> list[Alert]:
     """The last run's alerts, with those of the backlog and the reviews."""
-    drift = built["drift"].filter(built["drift"]["alert"]).to_pylist()
-    last = built["runs"]["run_id"][-1:].to_pylist()
-    return [row | {"message": alerts.message(row)} for row in drift if row["run_id"] in last]
+    drift, last = built["drift"], built["runs"]["run_id"][-1:].to_pylist()
+    return [
+        alerts.raised(Measure(**row), run_id)
+        for row in drift.filter(drift["alert"]).to_pylist()
+        if (run_id := row.pop("run_id")) in last
+    ]
 
 
-def refresh(project: Project, *, exact: bool = False) -> Rows:
+def refresh(project: Project, *, exact: bool = False) -> list[Alert]:
     """Returns the alerts. The command's own work is committed by now, so nothing here fails it."""
     try:
         return current_alerts(build(project, exact=exact))
@@ -119,8 +133,7 @@ def refresh(project: Project, *, exact: bool = False) -> Rows:
         return []
 
 
-def headline(project: Project) -> dict[str, Rows]:
-    """The queues and the live model, as last built."""
-    path = project.workspace / "dashboard/queues.parquet"
-    live = [row for row in models.listing(project.workspace) if row["live"]]
-    return {"queues": files.read_table(path).to_pylist() if path.exists() else [], "live": live}
+def table(workspace: Workspace, name: str) -> pa.Table:
+    """As last built."""
+    path = workspace / "dashboard" / f"{name}.parquet"
+    return files.read_table(path) if path.exists() else TABLES[name].empty_table()

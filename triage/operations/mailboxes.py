@@ -7,10 +7,20 @@ from zoneinfo import ZoneInfo
 from triage.ingest import sources
 from triage.ingest.sources import Source
 from triage.project import Project
+from triage.records import Record
 from triage.review import decisions, export, verdicts
+from triage.review.decisions import Sent
+from triage.review.export import ExportResult
 from triage.settings import Files
-from triage.state import snapshot
+from triage.state import snapshot, votes
 from triage.workspace import delivery, reviews, runs
+
+
+class Outbox(Record):
+    """What a run put there."""
+
+    batch: ExportResult | None
+    decisions: Sent
 
 
 def new_in_inbox(project: Project) -> list[Source]:
@@ -22,13 +32,13 @@ def new_in_inbox(project: Project) -> list[Source]:
     return [source for source in found if seen.get(source.path) != source.stamp]
 
 
-def take_verdicts(project: Project) -> dict[str, Any] | None:
+def take_verdicts(project: Project) -> verdicts.ImportResult | None:
     """Files stay where they are. One that could not be read at all is tried again."""
     found = new_in_inbox(project)
     if not found or not project.has_runs():
         return None
     result = verdicts.import_files(project, found, Files())
-    unread = {problem["file"] for problem in result["problems"] if problem["row"] is None}
+    unread = {problem.file for problem in result.problems if problem.row is None}
     read = {source.path: source.stamp for source in found if source.path not in unread}
     project.workspace.remember("inbox", project.workspace.recall("inbox") | read)
     return result
@@ -57,18 +67,12 @@ def outbox_is_due(project: Project) -> bool:
 
 
 def _room(project: Project) -> int:
-    """Today's capacity, less what went out today and what reviewers still hold from before."""
-    with snapshot.opened(project.workspace, project.settings.review, articles=False) as current:
-        [load] = current.rows(
-            """SELECT count(*) AS n FROM items WHERE queue != 'override' AND (
-                exported_at >= ?::TIMESTAMPTZ OR exported_at > present() - patience()
-                AND review_id NOT IN (SELECT review_id FROM verdicts WHERE NOT override))""",
-            _midnight(project).isoformat(),
-        )
-    return project.settings.review.capacity - load["n"]
+    """Today's capacity, less what went out today and what reviewers still have from before."""
+    with snapshot.opened(project.workspace, project.settings.review, articles=False) as state:
+        return project.settings.review.capacity - votes.workload(state, _midnight(project))
 
 
-def fill_outbox(project: Project) -> dict[str, Any] | None:
+def fill_outbox(project: Project) -> Outbox | None:
     workspace, review = project.workspace, project.settings.review
     if not review.outbox or not outbox_is_due(project):
         return None
@@ -76,12 +80,10 @@ def fill_outbox(project: Project) -> dict[str, Any] | None:
     stamp, batch = f"{workspace.clock():%Y%m%dT%H%M%S%fZ}", None
     if (room := _room(project)) > 0:
         name = f"batch-{reviews.upcoming(workspace, reviews.BATCHES):05}.{review.format}"
-        batch = export.export(
-            project, delivery.within(review.outbox, name), size=room, skip_empty=True
-        )
+        place = delivery.within(review.outbox, name)
+        batch = export.export(project, place, size=room, skip_empty=True)
     situation = _situation(project)
-    changes = decisions.send_changes(
-        project, delivery.within(review.outbox, f"decisions-{stamp}.parquet")
-    )
+    place = delivery.within(review.outbox, f"decisions-{stamp}.parquet")
+    changes = decisions.send_changes(project, place)
     workspace.remember("outbox", {"situation": situation})
-    return {"batch": batch if batch and batch["rows"] else None, "decisions": changes}
+    return Outbox(batch=batch if batch and batch.rows else None, decisions=changes)

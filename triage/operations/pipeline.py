@@ -1,34 +1,96 @@
-"""All of `triage run`, in order."""
+"""All that `triage run` does. `_steps` is the table of contents."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
-from typing import Any
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
 
-from triage.dashboard.alerts import LASTING
+from triage.dashboard.alerts import LASTING, Alert
 from triage.errors import InputError
 from triage.operations import dashboard, mailboxes, retention
+from triage.operations.mailboxes import Outbox
 from triage.progress import log
 from triage.project import Project
-from triage.review import verdicts
-from triage.scoring import score
-from triage.training import retraining, train
+from triage.records import Record
+from triage.review.verdicts import ImportResult
+from triage.runner import DIRECT, Runner
+from triage.scoring import intake, score
+from triage.scoring.score import ScoreResult
+from triage.training import retraining
+from triage.training.train import TrainResult
 from triage.workspace import models
 
-Summary = dict[str, Any]
-NOTHING: Summary = dict.fromkeys(["imported", "trained", "outbox"]) | {"alerts": [], "problems": []}
+
+class Chores(Record):
+    """What a run did besides scoring."""
+
+    imported: ImportResult | None
+    trained: TrainResult | None
+    outbox: Outbox | None
+    alerts: list[Alert]
+    problems: list[Alert]  # what went wrong without stopping the run
 
 
-@dataclass(frozen=True)
-class Stages:
-    """A flow passes its tasks in place of these."""
-
-    training: train.Stages = train.DIRECT
-    scoring: score.Stages = score.DIRECT
-    take_verdicts: Callable[[Project], Summary | None] = mailboxes.take_verdicts
-    fill_outbox: Callable[[Project], Summary | None] = mailboxes.fill_outbox
+class RunResult(Chores, ScoreResult):
+    pass
 
 
-DIRECT = Stages()
+NO_CHORES = Chores(imported=None, trained=None, outbox=None, alerts=[], problems=[])
+
+
+def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult:
+    # 1. Import the verdicts in the inbox.
+    imported = runner.step(
+        "import verdicts", lambda: mailboxes.take_verdicts(project), repeatable=True
+    )
+    for problem in imported.problems if imported else ():
+        _report(problems, "verdicts_refused", str(problem))
+
+    # 2. If the labels changed: ingest labels, features, train. See training/train.py.
+    trained = None
+    with _unless_training_fails(project, problems):
+        trained = retraining.retrain(project, runner)
+
+    # 3. For what is new: ingest, score, route, publish. See scoring/score.py.
+    scored = score.score(project, None, scheduled=True, runner=runner)
+    problems += [Alert(measure="file_left_out", message=file.reason) for file in scored.left_out]
+
+    # 4. Hand out a batch, and send the decisions that changed.
+    outbox = runner.step("fill outbox", lambda: mailboxes.fill_outbox(project), repeatable=True)
+
+    # 5. Drop expired text, and rebuild the dashboard.
+    dropped = retention.drop_expired_text(project)
+    changed = imported or trained or scored.run_id or outbox or dropped
+    alerts = _alerts(project, scored, trained) if changed else []
+
+    chores = Chores(
+        imported=imported, trained=trained, outbox=outbox, alerts=alerts, problems=problems
+    )
+    return RunResult(**scored.fields(), **chores.fields())
+
+
+def _report(problems: list[Alert], measure: str, message: str) -> None:
+    log.error("%s", message)
+    problems.append(Alert(measure=measure, message=message))
+
+
+@contextmanager
+def _unless_training_fails(project: Project, problems: list[Alert]) -> Iterator[None]:
+    """The run goes on with the live model, if there is one."""
+    try:
+        yield
+    except Exception as error:
+        if models.live_id(project.workspace) is None:
+            raise
+        _report(problems, "training_failed", f"Training failed, so the live model stays: {error}")
+
+
+def _alerts(project: Project, scored: ScoreResult, trained: TrainResult | None) -> list[Alert]:
+    found = dashboard.refresh(project, exact=True)
+    # Without a new run, the last one's own alerts have been raised already.
+    found = [alert for alert in found if scored.run_id or alert.measure in LASTING]
+    if trained and trained.comparison and trained.comparison.worse:
+        found.append(dashboard.kept_aside(trained.model_id, trained.kept_aside))
+    return found
 
 
 def check(project: Project) -> None:
@@ -41,81 +103,47 @@ def check(project: Project) -> None:
         )
 
 
-def idle(project: Project) -> Summary | None:
-    """The summary of a run that would have nothing to do, or None if it has something."""
+def idle(project: Project) -> RunResult | None:
+    """The result of a run that would have nothing to do, or None if it has something."""
     check(project)
-    due = (
-        retraining.is_due,
-        mailboxes.new_in_inbox,
-        mailboxes.outbox_is_due,
-        retention.expired_runs,
-    )
-    if project.settings.input.database:  # only the query itself can tell
-        return None
-    if any(is_due(project) for is_due in due) or project.workspace.recall("last-run").get(
-        "problems"
+    if (
+        project.settings.input.database  # only the query itself can tell
+        or retraining.is_due(project)
+        or mailboxes.new_in_inbox(project)
+        or mailboxes.outbox_is_due(project)
+        or retention.expired_runs(project)
+        or dashboard.last_problems(project)
     ):
         return None
-    intake = score.ingest(project, None, False, True)
-    return None if intake.new else score.outcome(project, score.no_run(), intake) | NOTHING
+    found = intake.find(project, None, missing_ok=True)
+    return None if found.new else RunResult(**score.no_run(found).fields(), **NO_CHORES.fields())
 
 
-def _run(project: Project, stages: Stages, problems: list[dict[str, str]]) -> Summary:
-    def report(measure: str, message: str) -> None:
-        problems.append({"measure": measure, "message": message})
-
-    imported, trained = stages.take_verdicts(project), None
-    for problem in imported["problems"] if imported else ():
-        report("verdicts_refused", verdicts.describe(problem))
-        log.error("%s", problems[-1]["message"])
-    try:
-        trained = retraining.retrain(project, stages.training)
-    except Exception as error:
-        if models.live_id(project.workspace) is None:
-            raise
-        report("training_failed", f"Training failed, so the live model stays: {error}")
-        log.error("%s", problems[-1]["message"])
-    summary = score.score(project, None, scheduled=True, stages=stages.scoring)
-    for file in summary["left_out"]:
-        report("file_left_out", file["reason"])
-    outbox, dropped = stages.fill_outbox(project), retention.drop_expired_text(project)
-    changed = imported or trained or summary["run_id"] or outbox or dropped
-    alerts = dashboard.refresh(project, exact=True) if changed else []
-    # A run's own alerts were raised when it was made.
-    alerts = [alert for alert in alerts if summary["run_id"] or alert["measure"] in LASTING]
-    if trained and (trained.get("comparison") or {}).get("worse"):
-        alerts.append(dashboard.kept_aside(trained))
-    if summary["run_id"]:
-        log.info("Run %(run_id)s scored %(scored)d of %(rows)d rows.", summary)
-    own = {"imported": imported, "trained": trained, "outbox": outbox}
-    return summary | own | {"alerts": alerts, "problems": problems}
-
-
-def run(project: Project, stages: Stages = DIRECT) -> Summary:
-    """`problems` in the result are what went wrong without stopping the run."""
-    problems: list[dict[str, str]] = []
+def run(project: Project, runner: Runner = DIRECT) -> RunResult:
+    """One run at a time. Its problems, or its failure, are noted for the dashboard."""
+    problems: list[Alert] = []
     with project.workspace.lock("running"):
         try:
-            return idle(project) or _run(project, stages, problems)
+            result = idle(project) or _steps(project, runner, problems)
         except Exception as error:
-            problems.append({"measure": "run_failed", "message": f"The last run failed: {error}"})
+            problems.append(Alert(measure="run_failed", message=f"The last run failed: {error}"))
             raise
         finally:
-            if problems or project.workspace.recall("last-run").get("problems"):
-                project.workspace.remember("last-run", {"problems": problems[:20]})
-                dashboard.refresh(project)
+            dashboard.note_problems(project, problems)
+    if result.run_id:
+        log.info("Run %s scored %d of %d rows.", result.run_id, result.scored, result.rows)
+    return result
 
 
-def train_only(project: Project, stages: Stages = DIRECT) -> Summary:
+def train_only(project: Project, runner: Runner = DIRECT) -> Chores:
     with project.workspace.lock("running"):
-        if trained := retraining.retrain(project, stages.training):
+        if trained := retraining.retrain(project, runner):
             dashboard.refresh(project)
-    return NOTHING | {"trained": trained}
+    return NO_CHORES.changed(trained=trained)
 
 
-def score_only(project: Project, stages: Stages = DIRECT) -> Summary:
+def score_only(project: Project, runner: Runner = DIRECT) -> RunResult:
     models.live(project.workspace)
     unlabelled = project.settings.input.model_copy(update={"labelled": ()})
-    return run(
-        replace(project, settings=project.settings.model_copy(update={"input": unlabelled})), stages
-    )
+    settings = project.settings.model_copy(update={"input": unlabelled})
+    return run(replace(project, settings=settings), runner)

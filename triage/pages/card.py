@@ -1,13 +1,13 @@
 """A model's card, as a page."""
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import LinearSegmentedColormap
 
 from triage.model import insight, metrics
+from triage.model.card import Choices
 from triage.model.model import Model
 from triage.pages import drawing
 from triage.pages.drawing import BAD, GOOD, INK, PLAIN, Chart, chart
@@ -16,29 +16,31 @@ from triage.routing import goals
 CURVE_POINTS, GRID_POINTS, MOST_TICKS = 300, 120, 5
 
 
-def _losses(training: dict[str, Any]) -> Iterator[Chart]:
+def _losses(training: Choices) -> Iterator[Chart]:
     def by_epoch(axes: Axes) -> None:
-        epochs = [one["epoch"] for one in training["losses"]]
+        epochs = [one.epoch for one in training.losses]
         for side, colour in (("training", PLAIN), ("validation", GOOD)):
             axes.plot(
-                epochs, [one[side] for one in training["losses"]], ".-", color=colour, label=side
+                epochs,
+                [getattr(one, side) for one in training.losses],
+                ".-",
+                color=colour,
+                label=side,
             )
         axes.locator_params("x", integer=True)
 
     def by_penalty(axes: Axes) -> None:
         for method, colour in (("none", GOOD), ("up", BAD), ("down", PLAIN)):
-            tried = sorted(
-                (t["c"], t["log_loss"]) for t in training["tried"] if t["resampling"] == method
-            )
+            tried = sorted((t.c, t.log_loss) for t in training.tried if t.resampling == method)
             if tried:
                 axes.plot(*zip(*tried, strict=True), "o-", color=colour, label=method)
         axes.set_xscale("log")
-        values = sorted({one["c"] for one in training["tried"]})
+        values = sorted({one.c for one in training.tried})
         axes.set_xticks(values, [f"{c:.3g}" for c in values])
         axes.minorticks_off()
 
-    if training["losses"]:
-        note = f"On the first fold. The saved model ran {training['epochs']} epochs."
+    if training.losses:
+        note = f"On the first fold. The saved model ran {training.epochs} epochs."
         yield chart("Loss by epoch", by_epoch, note, xlabel="epoch", ylabel="log loss")
     note = "For each resampling that was tried. A larger C is a weaker penalty."
     yield chart(
@@ -51,7 +53,7 @@ def _quality(model: Model) -> Iterator[Chart]:
 
     def precision_recall(axes: Axes) -> None:
         for end, name, colour in (("high", "good", GOOD), ("low", "bad", BAD)):
-            curve = goals.curve(scores, grades, weights, end)
+            curve = goals.curve(model.validation(), end)
             shown = np.unique(np.geomspace(1, len(curve.recall), CURVE_POINTS).astype(int)) - 1
             axes.plot(curve.recall[shown], curve.precision[shown], color=colour, label=name)
 
@@ -70,9 +72,9 @@ def _quality(model: Model) -> Iterator[Chart]:
     )
     note = "Honest scores lie on the diagonal."
     yield chart("Calibration", calibration, note, xlabel="mean score", ylabel="mean grade")
-    counts, figures = np.histogram(scores, 50, (0, 1), weights=weights)[0], model.card["validation"]
-    yield drawing.histogram(counts, figures["low"], figures["high"], "Of the validation rows.")
-    yield from _losses(model.card["training"])
+    counts, figures = np.histogram(scores, 50, (0, 1), weights=weights)[0], model.card.validation
+    yield drawing.histogram(counts, figures.low, figures.high, "Of the validation rows.")
+    yield from _losses(model.card.training)
 
 
 def _effect(model: Model, name: str) -> Chart:
@@ -92,7 +94,7 @@ def _effect(model: Model, name: str) -> Chart:
 
 
 def _boundary(model: Model) -> Chart:
-    points = np.array(model.card["points"]).T
+    points = np.array(model.card.points).T
     spans = ((axis.min(), axis.max(), np.ptp(axis) / 8 or 1) for axis in points[:2])
     xs, ys = (np.linspace(low - gap, high + gap, GRID_POINTS) for low, high, gap in spans)
     scores = insight.surface(model.head, xs, ys)
@@ -120,7 +122,7 @@ def _boundary(model: Model) -> Chart:
 
 def page(model: Model) -> str:
     learnt = [_effect(model, name) for name in model.head.layout.features.numeric]
-    learnt += [_boundary(model)] if model.card["points"] else []
+    learnt += [_boundary(model)] if model.card.points else []
     return drawing.render(
-        "card.html", card=model.card, quality=list(_quality(model)), learnt=learnt
+        "card.html", card=model.card.plain(), quality=list(_quality(model)), learnt=learnt
     )

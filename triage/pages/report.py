@@ -13,6 +13,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, DayLocator
 from matplotlib.ticker import EngFormatter, PercentFormatter
 
+from triage.model.card import Card
 from triage.pages import drawing
 from triage.pages.drawing import BAD, GOOD, INK, PLAIN, Chart
 from triage.settings import Settings
@@ -157,7 +158,7 @@ def _silence(times: list[datetime], now: datetime) -> list[str]:
 def page(
     built: Mapping[str, pa.Table],
     wrong: list[str],
-    card: dict[str, Any] | None,
+    card: Card | None,
     settings: Settings,
     now: datetime,
 ) -> str:
@@ -195,6 +196,6 @@ def page(
         ],
         breakdowns=_breakdowns(of_runs("breakdown")),
         routes=(*QUEUES, PASS),
-        card=card,
+        card=card and card.plain(),
         newest=built["models"][-1:].to_pylist(),
     )

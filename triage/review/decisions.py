@@ -2,49 +2,45 @@
 
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 from triage.errors import InputError
 from triage.project import Project
+from triage.state import decisions, snapshot
 from triage.state import history as histories
-from triage.state import snapshot
 from triage.state import status as statuses
-from triage.state.snapshot import State, scan
-from triage.workspace import delivery, files, reviews
+from triage.workspace import delivery, files
 
-FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".json": "json, ARRAY true"}
 SENT = "notes/decisions-sent.parquet"
-DECISIONS = ("promote", "suppress", "pending", "normal")
 
 
-def _counts(current: State, path: Path) -> dict[str, int]:
-    counted = current.rows(f"SELECT decision, count(*) AS n FROM {scan([path])} GROUP BY ALL")
-    counts = dict.fromkeys(DECISIONS, 0) | {row["decision"]: row["n"] for row in counted}
-    return {"rows": sum(counts.values())} | counts
+class Sent(decisions.Counts):
+    path: str | None  # None if nothing had changed
 
 
-def write(project: Project, place: str, since: datetime | None = None) -> dict[str, Any]:
-    """Write each article's decision. `as_of` in the result is the `since` of the next call."""
+class DecisionsResult(decisions.Counts):
+    path: str
+    since: datetime | None
+    as_of: datetime  # the `since` of the next call
+
+
+def write(project: Project, place: str, since: datetime | None = None) -> DecisionsResult:
+    """Write each article's decision, or those that have changed `since`."""
     workspace, suffix = project.workspace, Path(delivery.name(place)).suffix.lower()
-    if suffix not in FORMATS:
-        raise InputError(f"{place} must end in one of {', '.join(FORMATS)}.")
+    if suffix not in decisions.FORMATS:
+        raise InputError(f"{place} must end in one of {', '.join(decisions.FORMATS)}.")
     delivery.check(place)
     project.check_has_runs()
     with (
         workspace.scratch() as scratch,
-        snapshot.opened(workspace, project.settings.review) as current,
+        snapshot.opened(workspace, project.settings.review) as state,
     ):
-        built = current.copy(current.decisions(since), scratch / "decisions.parquet")
-        counts = _counts(current, built)
-        if suffix != ".parquet":
-            built = current.copy(
-                f"FROM {scan([built])}", built.with_suffix(suffix), FORMATS[suffix]
-            )
-        delivery.deliver(place, built)
-    return {"path": place} | counts | {"since": since, "as_of": current.now}
+        built = decisions.write(state, scratch / "decisions.parquet", since)
+        counts = decisions.counts(state, built)
+        delivery.deliver(place, decisions.converted(state, built, suffix))
+    return DecisionsResult(**counts.fields(), path=place, since=since, as_of=state.now)
 
 
-def send_changes(project: Project, place: str) -> dict[str, Any]:
+def send_changes(project: Project, place: str) -> Sent:
     """Write the decisions that differ from what the last call sent, if there are any.
 
     Going by what was sent, not by a time, holds even after a prune or a change of settings.
@@ -52,37 +48,23 @@ def send_changes(project: Project, place: str) -> dict[str, Any]:
     workspace = project.workspace
     with (
         workspace.scratch() as scratch,
-        snapshot.opened(workspace, project.settings.review) as current,
+        snapshot.opened(workspace, project.settings.review) as state,
     ):
-        now = current.copy(
-            f"FROM ({current.decisions(None)}) WHERE decision != 'normal'", scratch / "now"
-        )
-        sent = (
-            scan([workspace / SENT])
-            if (workspace / SENT).exists()
-            else f"(FROM {scan([now])} LIMIT 0)"
-        )
-        changes = current.copy(
-            f"""SELECT article_id, coalesce(now.decision, 'normal') AS decision
-            FROM {scan([now])} AS now FULL JOIN {sent} AS sent USING (article_id)
-            WHERE now.decision IS DISTINCT FROM sent.decision""",
-            scratch / "changes",
-        )
-        counts = _counts(current, changes)
-        if counts["rows"]:
+        now, changes = decisions.write_changes(state, workspace / SENT, scratch)
+        counts = decisions.counts(state, changes)
+        if counts.rows:
             delivery.deliver(place, changes)
             files.commit(now, workspace / SENT)
-    return {"path": place if counts["rows"] else None} | counts
+    return Sent(**counts.fields(), path=place if counts.rows else None)
 
 
-def status(project: Project) -> dict[str, Any]:
+def status(project: Project) -> statuses.Status:
     project.check_has_runs()
-    with snapshot.opened(project.workspace, project.settings.review) as current:
-        last = reviews.upcoming(project.workspace, reviews.BATCHES) - 1
-        return statuses.status(current) | {"last_batch": last or None}
+    with snapshot.opened(project.workspace, project.settings.review) as state:
+        return statuses.status(state)
 
 
-def history(project: Project, article_id: str) -> dict[str, Any]:
+def history(project: Project, article_id: str) -> histories.History:
     project.check_has_runs()
-    with snapshot.opened(project.workspace, project.settings.review) as current:
-        return histories.history(current, article_id)
+    with snapshot.opened(project.workspace, project.settings.review) as state:
+        return histories.history(state, article_id)

@@ -4,21 +4,29 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
-from itertools import cycle, groupby
-from typing import Any
+from dataclasses import replace
+from itertools import cycle
 
 import pyarrow as pa
 
 from triage import tables
 from triage.errors import InputError, listed
 from triage.project import Project
-from triage.review import selection, sheets, verdicts
+from triage.records import Record
+from triage.review import reasons, selection, sheets, verdicts
+from triage.review.items import Item, as_batch
 from triage.review.selection import Request
-from triage.scoring import explain
 from triage.state import snapshot, suspects
-from triage.training import categories
-from triage.workspace import delivery, files, reviews
-from triage.workspace.lookup import Row
+from triage.workspace import categories, delivery, files, reviews
+
+
+class ExportResult(Record):
+    batch_id: int | None
+    rows: int
+    confirm_good: int = 0
+    confirm_bad: int = 0
+    audit: int = 0
+    files: list[str]
 
 
 def reviewer_names(given: Sequence[str]) -> list[str]:
@@ -40,23 +48,14 @@ def _doubles(size: int, reviewers: Sequence[str], overlap: float) -> int:
     return min(max(round(size * overlap), overlap > 0), size // 2) if len(reviewers) > 1 else 0
 
 
-def _assigned(rows: list[Row], reviewers: Sequence[str], doubles: int) -> list[Row]:
-    """Deal the rows out in turn, so that everyone gets some of each head. Evenly spaced ones go
+def _assigned(items: list[Item], reviewers: Sequence[str], doubles: int) -> list[Item]:
+    """Deal the items out in turn, so that everyone gets some of each head. Evenly spaced ones go
     to two reviewers."""
     if not reviewers:
-        return rows
-    twice = {place * len(rows) // doubles for place in range(doubles)}
-    dealt = (row for place, row in enumerate(rows) for _ in range(1 + (place in twice)))
-    return [row | {"assigned": name} for row, name in zip(dealt, cycle(reviewers))]
-
-
-def _with_reasons(project: Project, rows: list[Row]) -> list[Row]:
-    shown = sorted((r for r in rows if r["queue"] != tables.AUDIT), key=lambda row: row["model_id"])
-    for model_id, group in groupby(shown, lambda row: row["model_id"]):
-        theirs = list(group)
-        for row, reasons in zip(theirs, explain.reasons(project, model_id, theirs), strict=True):
-            row["reasons"] = "edit of a suppressed article; " * row.get("_edited", False) + reasons
-    return [row | {"category": None} if row["queue"] == tables.AUDIT else row for row in rows]
+        return items
+    twice = {place * len(items) // doubles for place in range(doubles)}
+    dealt = (item for place, item in enumerate(items) for _ in range(1 + (place in twice)))
+    return [replace(item, assigned=name) for item, name in zip(dealt, cycle(reviewers))]
 
 
 def _check_replaceable(project: Project, place: str) -> None:
@@ -73,7 +72,7 @@ def _check_replaceable(project: Project, place: str) -> None:
 
 def _deliver(
     project: Project, batch: pa.Table, place: str, force: bool, *, is_new: bool
-) -> dict[str, Any]:
+) -> ExportResult:
     """The batch is recorded once its files are written in full, and before anyone can see them."""
     with project.workspace.scratch() as scratch:
         (scratch / "out").mkdir()
@@ -93,12 +92,14 @@ def _deliver(
                 recorded.unlink(missing_ok=True)
             raise
     counts = Counter(batch["queue"].to_pylist())
-    return {
-        "batch_id": batch["batch_id"][0].as_py() if len(batch) else None,
-        "rows": len(batch),
-        **{queue: counts[queue] for queue in (*tables.QUEUES, tables.AUDIT)},
-        "files": list(places),
-    }
+    return ExportResult(
+        batch_id=batch["batch_id"][0].as_py() if len(batch) else None,
+        rows=len(batch),
+        confirm_good=counts[tables.CONFIRM_GOOD],
+        confirm_bad=counts[tables.CONFIRM_BAD],
+        audit=counts[tables.AUDIT],
+        files=list(places),
+    )
 
 
 def export(
@@ -111,39 +112,30 @@ def export(
     reviewers: Sequence[str] = (),
     force: bool = False,
     skip_empty: bool = False,
-) -> dict[str, Any]:
+) -> ExportResult:
     workspace, review = project.workspace, project.settings.review
     sheets.check_extension(place)
     delivery.check(place)
     project.check_has_runs()
-    if category is not None:
-        known = {one["name"].casefold(): one["name"] for one in categories.listing(project)}
-        if category.casefold() not in known:
-            raise InputError(
-                f"There is no category '{category}' (there are: {listed(known.values())})."
-            )
-        category = known[category.casefold()]
+    category = None if category is None else categories.known_as(workspace, category)
     size, names = size or review.capacity, reviewer_names(reviewers or review.reviewers)
     doubles = _doubles(size, names, review.overlap)
-    with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as current:
-        rows = _with_reasons(
-            project, selection.choose(current, Request(size - doubles, queue, category))
+    with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as state:
+        chosen = selection.choose(state, Request(size - doubles, queue, category))
+        if skip_empty and not chosen:
+            return ExportResult(batch_id=None, rows=0, files=[])
+        if len(chosen) < size - doubles:
+            doubles = min(doubles, _doubles(2 * len(chosen), names, review.overlap / 2))
+        batch = as_batch(
+            workspace, _assigned(reasons.added(project, chosen), names, doubles), place
         )
-        if skip_empty and not rows:
-            return {"batch_id": None, "rows": 0, "files": []}
-        if len(rows) < size - doubles:
-            doubles = min(doubles, _doubles(2 * len(rows), names, review.overlap / 2))
-        batch = reviews.as_batch(
-            workspace, [row | {"export_file": place} for row in _assigned(rows, names, doubles)]
-        )
-
-        result = _deliver(project, batch, place, force, is_new=bool(rows))
+        result = _deliver(project, batch, place, force, is_new=bool(chosen))
         with suppress(OSError):  # a cache, which scoring can rebuild
-            suspects.save(current, batch)
+            suspects.save(state, batch)
     return result
 
 
-def again(project: Project, place: str, batch_id: int, *, force: bool = False) -> dict[str, Any]:
+def again(project: Project, place: str, batch_id: int, *, force: bool = False) -> ExportResult:
     """Write a batch's files once more. Nothing new is handed out."""
     sheets.check_extension(place)
     delivery.check(place)

@@ -2,12 +2,14 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import UTC, datetime
 from typing import Any
 
 from triage.errors import FileError, quoted
-from triage.ingest import reader, rows
-from triage.ingest.rows import ColumnRequest
+from triage.ingest import headers, reader, rows
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
+from triage.records import Record
 from triage.review import labelstudio
 from triage.settings import GRADES, Files, Labels, label_key
 
@@ -24,14 +26,27 @@ class Vote:
     reviewer: str
 
 
+class Problem(Record):
+    file: str
+    row: int | None  # None if the whole file could not be read
+    problem: str
+
+    def __str__(self) -> str:
+        return f"{self.file}, row {self.row}: {self.problem}" if self.row else self.problem
+
+
 @dataclass
 class Returned:
+    """What one file says."""
+
+    path: str
+    saved_at: datetime
     votes: list[Vote] = field(default_factory=list)
     blank: int = 0
-    problems: list[dict[str, Any]] = field(default_factory=list)
+    problems: list[Problem] = field(default_factory=list)
 
     def report(self, row: int, problem: str) -> None:
-        self.problems.append({"row": row, "problem": problem})
+        self.problems.append(Problem(file=self.path, row=row, problem=problem))
 
 
 def grade(word: str, labels: Labels) -> str | None:
@@ -40,7 +55,7 @@ def grade(word: str, labels: Labels) -> str | None:
 
 
 def _answers(row: dict[str, Any]) -> Iterator[tuple[str, str]]:
-    if row.get("annotations"):
+    if row.get("data.review_id") and row.get("annotations"):
         yield from labelstudio.votes(row["annotations"])
     else:
         reviewer = row.get("reviewer") or labelstudio.annotator(row.get("annotator"))
@@ -57,7 +72,7 @@ def _take(row: dict[str, Any], labels: Labels, returned: Returned) -> None:
     returned.blank += not answers
     for word, reviewer in answers:
         if verdict := grade(word, labels):
-            returned.votes.append(Vote(number, review_id, verdict, rows.name_key(reviewer)))
+            returned.votes.append(Vote(number, review_id, verdict, headers.name_key(reviewer)))
         else:
             returned.report(
                 number, f"the verdict {quoted(word)} is not good, ordinary, bad or in [labels]"
@@ -68,7 +83,7 @@ def _take(row: dict[str, Any], labels: Labels, returned: Returned) -> None:
 def read(source: Source, labels: Labels, options: Files) -> Returned:
     # Label Studio's JSON has the id and the verdict in other places, or no verdict at all.
     required = {} if source.format == "json" else dict.fromkeys(COLUMNS[:2], ADVICE)
-    returned, has_ids = Returned(), None
+    returned, has_ids = Returned(source.path, datetime.fromtimestamp(source.modified, UTC)), None
     for table in reader.read(source, ColumnRequest(required, COLUMNS), options):
         has_ids = has_ids or not {"review_id", "data.review_id"}.isdisjoint(table.column_names)
         for row in table.to_pylist():

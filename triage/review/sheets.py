@@ -34,7 +34,8 @@ def for_reviewers(batch: pa.Table) -> pa.Table:
     columns |= dict.fromkeys(("verdict", "reviewer"), pa.nulls(len(batch), pa.string()))
     if batch["category"].null_count < len(batch):
         columns["category"] = batch["category"]
-    return pa.table(columns | {n: batch[n] for n in batch.column_names[len(tables.BATCH) :]})
+    users = (n for n in batch.column_names if tables.is_users(n) and not tables.is_parsed(n))
+    return pa.table(columns | {name: batch[name] for name in users})
 
 
 def _fitting(text: str) -> str:

@@ -1,16 +1,25 @@
 """Thresholds from goals of precision, recall or cost, solved on a model's validation rows."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
 from triage.compiled import Floats
 from triage.errors import InputError
-from triage.model.model import Model
 from triage.routing.quotas import ThresholdPlan
+from triage.routing.routes import Thresholds
 from triage.settings import Goal, Routing
 
 LEAST_ROWS = 10  # that a precision may rest on
+
+
+class Validation(NamedTuple):
+    """Labelled rows, with scores from a fit that never saw them."""
+
+    scores: Floats
+    grades: Floats
+    weights: Floats
 
 
 @dataclass(frozen=True)
@@ -21,11 +30,12 @@ class Curve:
     share: Floats
     precision: Floats
     recall: Floats
-    rows: Floats  # queued, as a number of equally weighted rows
-    all_right_rows: float
+    rows: Floats  # the effective sample size (Kish) of the queued rows
+    all_right_rows: float  # the same, of all the rows that belong in the queue
 
 
-def curve(scores: Floats, grades: Floats, weights: Floats, end: str) -> Curve:
+def curve(validation: Validation, end: str) -> Curve:
+    scores, grades, weights = validation
     sign, grade, loosest = (1, 0, 1.0) if end == "low" else (-1, 1, 0.0)
     order = np.argsort(sign * scores, kind="stable")
     order = order[weights[order] > 0]
@@ -62,15 +72,16 @@ def _solve(goal: Goal, options: Curve, end: str) -> float:
     return float(options.thresholds[savings.argmax()] if savings.max() > 0 else end == "high")
 
 
-def ends(routing: Routing, model: Model) -> ThresholdPlan:
+def plan(routing: Routing, validation: Validation) -> ThresholdPlan:
+    """Solve the goals that do not depend on a run. Raises InputError if one is out of reach."""
     solved: dict[str, float | Goal] = {"low": routing.low, "high": routing.high}
     for end, goal in solved.items():
         if isinstance(goal, Goal) and goal.share is None and goal.count is None:
-            solved[end] = _solve(goal, curve(*model.validation(), end), end)
+            solved[end] = _solve(goal, curve(validation, end), end)
     low, high = solved.values()
     if not isinstance(low, Goal) and not isinstance(high, Goal) and low > high:
         reach = [
-            _reach(curve(*model.validation(), end), end, other)
+            _reach(curve(validation, end), end, other)
             for end, other in (("low", high), ("high", low))
         ]
         raise InputError(
@@ -78,6 +89,11 @@ def ends(routing: Routing, model: Model) -> ThresholdPlan:
             f"overlap. Loosen one: {reach[0]}; {reach[1]}."
         )
     return ThresholdPlan(low, high)
+
+
+def thresholds_for(scores: Floats, routing: Routing, validation: Validation) -> Thresholds:
+    """The thresholds that a run of just these scores would use."""
+    return plan(routing, validation).settle([scores], len(scores))
 
 
 def _reach(options: Curve, end: str, limit: float) -> str:

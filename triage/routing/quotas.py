@@ -15,7 +15,7 @@ def _quota(goal: Goal, rows: float) -> int:
 
 
 class _Lowest:
-    """The value that at most `count` of a stream's values lie below, in memory for that many."""
+    """Finds the (`count` + 1)th lowest of a stream of values, keeping only about `count`."""
 
     def __init__(self, count: int) -> None:
         self._count, self._bound = count, np.inf
@@ -37,7 +37,7 @@ class _Lowest:
 
 @dataclass(frozen=True)
 class ThresholdPlan:
-    """Each end is a number by now, or else a share or a count."""
+    """The thresholds as far as they are known before a run: each is a number, or a quota."""
 
     low: float | Goal
     high: float | Goal

@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Bytes, Floats
-from triage.tables import ROUTES
+from triage.compiled import Bytes, Flags, Floats
+from triage.settings import Routing
+from triage.tables import ROUTES, parsed
 
 GOOD, BAD, PASSED = range(3)  # places in ROUTES
 
@@ -16,15 +17,43 @@ class Thresholds:
     low: float
     high: float
 
-    def codes(self, scores: Floats) -> Bytes:
-        return np.select([scores > self.high, scores < self.low], [GOOD, BAD], PASSED).astype("u1")
+
+@dataclass(frozen=True)
+class Routed:
+    codes: Bytes  # each article's route, as a place in ROUTES
+    priorities: Floats  # NaN for an article that is in no queue
+
+    def to(self, route: str) -> Flags:
+        return self.codes == ROUTES.index(route)
+
+    @property
+    def names(self) -> pa.Array:
+        return pa.DictionaryArray.from_arrays(self.codes.astype(np.int32), list(ROUTES))
 
 
-def names(codes: Bytes) -> pa.Array:
-    return pa.DictionaryArray.from_arrays(codes.astype(np.int32), list(ROUTES))
+def inputs(routing: Routing) -> list[str]:
+    """The columns of a table of scored articles that routing looks at."""
+    return ["score", *([parsed(routing.impact)] if routing.impact else [])]
 
 
-def priorities(scores: Floats, route: int | Bytes, impacts: Floats | None) -> Floats:
-    """The chance that the queue is right, times the impact. An unknown impact counts as 1."""
-    chances = np.where(route == GOOD, scores, 1 - scores)
-    return chances if impacts is None else chances * np.nan_to_num(impacts, nan=1.0)
+def assign(articles: pa.Table, thresholds: Thresholds, routing: Routing) -> Routed:
+    """Give each article its route and its priority. `articles` has the `inputs` columns.
+
+    The priority is the chance that the queue is right, times the impact. An unknown impact
+    counts as 1.
+    """
+    routed = by_score(articles["score"].to_numpy(), thresholds)
+    if not routing.impact:
+        return routed
+    impacts = np.nan_to_num(articles[parsed(routing.impact)].to_numpy(), nan=1.0)
+    return Routed(routed.codes, routed.priorities * impacts)
+
+
+def by_score(scores: Floats, thresholds: Thresholds) -> Routed:
+    """The part of `assign` that is the model's doing, and that its figures measure."""
+    ends = [scores > thresholds.high, scores < thresholds.low]
+    chances = np.select(ends, [scores, 1 - scores], np.nan)
+    return Routed(
+        np.select(ends, [GOOD, BAD], PASSED).astype(np.uint8),
+        chances,
+    )

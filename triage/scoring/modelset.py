@@ -1,4 +1,4 @@
-"""The models that score an article together, and the columns that they read."""
+"""The main model with the categories' models, which score an article in one pass."""
 
 from collections.abc import Sequence
 from functools import lru_cache
@@ -7,7 +7,6 @@ import numpy as np
 import pyarrow as pa
 
 from triage import tables
-from triage.errors import InputError
 from triage.ingest.articles import ArticleSpec
 from triage.model.head import Scorer
 from triage.model.model import Model
@@ -20,29 +19,30 @@ class ModelSet:
         self.scorer = Scorer([model.head for model in (main, *categories)])
 
     def spec(self, settings: Settings) -> ArticleSpec:
+        """The columns that these models and the routing need, and those that the user keeps."""
         heads, impact = self.scorer.heads, settings.routing.impact
-        needs_text = any(head.has_text for head in heads)
-        if needs_text and not settings.input.text:
-            raise InputError("The model reads text, but input.text names no column.")
         required = {impact: "Correct routing.impact in triage.toml."} if impact else {}
         numeric = [*required, *(name for head in heads for name in head.layout.features.numeric)]
         for model in self.categories:
-            advice = f"It is one of the features of the category '{model.card['category']}'."
+            advice = f"It is one of the features of the category '{model.card.category}'."
             required |= dict.fromkeys(model.head.layout.features.columns, advice)
         features = self.main.head.layout.features.columns
-        required = {name: advice for name, advice in required.items() if name not in features}
-        numeric = list(dict.fromkeys(numeric))
         return ArticleSpec(
-            settings.input, needs_text, features, (*numeric,), required, settings.input.keep
+            settings.input,
+            needs_text=any(head.has_text for head in heads),
+            features=features,
+            numeric=tuple(dict.fromkeys(numeric)),
+            required={name: advice for name, advice in required.items() if name not in features},
+            optional=settings.input.keep,
         )
 
-    def judge(self, articles: pa.Table) -> dict[str, pa.Array]:
+    def score(self, articles: pa.Table) -> dict[str, pa.Array]:
         """The columns `score`, `category` and `category_scores`."""
         scores, count = self.scorer.scores(articles), len(articles)
-        names = pa.array([model.card["category"] for model in self.categories], pa.string())
+        names = pa.array([model.card.category for model in self.categories], pa.string())
         chances, category = scores[:, 1:], pa.nulls(count, pa.string())
         if self.categories:
-            passing = chances > np.array([model.card["threshold"] for model in self.categories])
+            passing = chances > np.array([model.card.threshold for model in self.categories])
             strongest = np.where(passing, chances, -1).argmax(axis=1)
             category = names.take(pa.array(strongest, mask=~passing.any(axis=1)))
         by_name = pa.MapArray.from_arrays(
@@ -56,5 +56,5 @@ class ModelSet:
 
 @lru_cache(maxsize=1)
 def of(main: Model, categories: tuple[Model, ...]) -> ModelSet:
-    """One panel serves all the shards that a process scores."""
+    """One set, with its large table of weights, serves all the shards that a process scores."""
     return ModelSet(main, categories)

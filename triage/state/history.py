@@ -1,16 +1,48 @@
 """All that happened to one article."""
 
-from typing import Any
+from datetime import datetime
 
+from triage.records import Record
 from triage.state.snapshot import State
 
 
-def history(state: State, article_id: str) -> dict[str, Any]:
+class Event(Record):
+    """Which fields are set depends on the kind of event."""
+
+    event: str
+    at: datetime
+    content_hash: str = ""
+    article_id: str | None = None  # another's, if it happened to an identical copy
+    run_id: str | None = None
+    model_id: str | None = None
+    score: float | None = None
+    route: str | None = None
+    batch_id: int | None = None
+    review_id: str | None = None
+    queue: str | None = None
+    assigned: str | None = None
+    verdict: str | None = None
+    reviewer: str | None = None
+    reason: str | None = None
+    overturned: str | None = None
+
+
+class History(Record):
+    article_id: str
+    content_hash: str
+    decision: str
+    status: str
+    queue: str | None
+    verdict: str | None
+    events: list[Event]
+
+
+def history(state: State, article_id: str) -> History:
     current = state.article(article_id)
     ours = "content_hash IN (SELECT content_hash FROM theirs)"
     queries = [
         """SELECT 'scored' AS event, finished_at AS at, content_hash, run_id, model_id, score, route
-        FROM theirs JOIN runs ON number = sequence >> 40 ORDER BY sequence""",
+        FROM theirs JOIN runs ON number = run_of(sequence) ORDER BY sequence""",
         f"""SELECT 'handed out' AS event, exported_at AS at, content_hash, article_id, batch_id,
             review_id, queue, assigned
         FROM items WHERE {ours} AND queue != 'override' ORDER BY batch_id, review_id""",
@@ -18,12 +50,9 @@ def history(state: State, article_id: str) -> dict[str, Any]:
             article_id, review_id, verdict, reviewer, reason, overturned
         FROM verdicts WHERE {ours} ORDER BY sequence""",
         """SELECT 'expired' AS event, finished_at + expiry() AS at, content_hash
-        FROM chosen JOIN runs ON number = first >> 40 WHERE status = 'expired'""",
+        FROM chosen JOIN runs ON number = run_of(first) WHERE status = 'expired'""",
         """SELECT DISTINCT 'erased' AS event, erased_at AS at
         FROM erased SEMI JOIN chosen USING (article_id)""",
     ]
-    events = sorted(
-        (row for query in queries for row in state.rows(query)), key=lambda row: row["at"]
-    )
-    shown = ("article_id", "content_hash", "decision", "status", "queue", "verdict")
-    return {name: current[name] for name in shown} | {"events": events}
+    events = [event for query in queries for event in state.records(Event, query)]
+    return History(**current.fields("sequence"), events=sorted(events, key=lambda event: event.at))

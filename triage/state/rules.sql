@@ -1,12 +1,13 @@
--- The rules of an article's state. state.py provides these tables:
+-- The rules of an article's state. snapshot.py provides these tables:
 --   sightings  every scored row        runs      each run's number and time
 --   items      what was handed out     verdicts  votes and overrides
 --   erased     ids and contents
--- and the macros expiry() and patience(), the time after which an unanswered item returns.
+-- and the macros present(), expiry(), patience() (the time after which an unanswered item waits
+-- again), run_of(sequence) and first_of_run(number).
 
 -- The first sequence number that was not yet committed at a moment.
 CREATE MACRO horizon(moment) AS (
-    SELECT (coalesce(max(number), 0) + 1) << 40 FROM runs WHERE finished_at <= moment
+    SELECT first_of_run(coalesce(max(number), 0) + 1) FROM runs WHERE finished_at <= moment
 );
 
 -- Each reviewer has one vote on a content: their latest.
@@ -39,12 +40,13 @@ CREATE MACRO recommendations(moment) AS TABLE
         max(sequence) FILTER (verdict != 'good') OVER (PARTITION BY content_hash), -1
     );
 
--- Contents that a reviewer is holding.
+-- Contents that are out with a reviewer.
 CREATE MACRO handed_out(moment) AS TABLE
     SELECT DISTINCT content_hash FROM items ANTI JOIN verdicts USING (review_id)
     WHERE queue != 'override' AND exported_at <= moment AND exported_at > moment - patience();
 
--- Orders an article's rows by `updated`, then run, file and row. The route rides in the last bits.
+-- One integer that orders an article's rows by `updated`, then run, file and row. The route is
+-- packed into its lowest bits, so that max() finds the last row's route too.
 CREATE MACRO recency(updated, sequence, route) AS
     coalesce(epoch_us(updated) + (1::BIGINT << 58), 0)::HUGEINT * 18446744073709551616::HUGEINT
     + (sequence * 4 + CASE route WHEN 'confirm_good' THEN 0 WHEN 'confirm_bad' THEN 1 ELSE 2 END);
@@ -87,7 +89,7 @@ CREATE MACRO articles(source, moment) AS TABLE
             WHEN gone THEN 'erased'
             WHEN queue IS NULL THEN 'passed'
             WHEN NOT evading AND first < oldest THEN 'expired'
-            WHEN held THEN 'handed out'
+            WHEN is_out THEN 'handed out'
             ELSE 'waiting'
         END AS status,
         CASE
@@ -102,7 +104,7 @@ CREATE MACRO articles(source, moment) AS TABLE
         WHERE erased_at <= moment GROUP BY ALL) USING (article_id)
     LEFT JOIN (SELECT content_hash, min(erased_at) AS copy_erased FROM erased
         WHERE erased_at <= moment GROUP BY ALL) USING (content_hash)
-    LEFT JOIN (SELECT *, true AS held FROM handed_out(moment)) USING (content_hash)
+    LEFT JOIN (SELECT *, true AS is_out FROM handed_out(moment)) USING (content_hash)
     LEFT JOIN (SELECT *, true AS recommended FROM recommendations(moment))
         USING (article_id, content_hash);
 

@@ -1,22 +1,19 @@
-"""The state of every article, derived from the runs and the verdicts by the rules in rules.sql.
-
-Export, status, decisions, history and the dashboard all ask this module. It stores nothing.
-"""
+"""Opens the runs and the verdicts in DuckDB, under the rules in rules.sql. It stores nothing."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from datetime import datetime
 from importlib import resources
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
 
-from triage import tables
+from triage import sequences, tables
 from triage.compiled import Ints
 from triage.errors import InputError
 from triage.parallel import cores
+from triage.records import Record
 from triage.settings import Review
 from triage.workspace import reviews, runs, sightings
 from triage.workspace.folder import COMMITTING, Workspace
@@ -25,14 +22,29 @@ MEMORY = "400MB"  # past which DuckDB spills to the workspace's scratch space
 MEMORY_THREADS = 4  # the most that share it well
 
 
+Found = TypeVar("Found", bound=Record)
+
+
 def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def scan(paths: Sequence[Path], options: str = "") -> str:
+def scan(paths: Sequence[Path]) -> str:
     """SQL that reads exactly these files, whatever characters their names hold."""
     escaped = (str(path).translate({ord(c): f"[{c}]" for c in "[*?"}) for path in paths)
-    return f"read_parquet([{', '.join(map(literal, escaped))}], hive_partitioning = false{options})"
+    return f"read_parquet([{', '.join(map(literal, escaped))}], hive_partitioning = false)"
+
+
+class Article(Record):
+    """An article's current version, and how it stands."""
+
+    article_id: str
+    content_hash: str
+    sequence: int
+    decision: str
+    status: str
+    queue: str | None
+    verdict: str | None
 
 
 class State:
@@ -73,6 +85,7 @@ class State:
         ):
             self.db.execute(f"CREATE MACRO {name}() AS to_microseconds({int(days * 86400e6)})")
         self.db.execute("CREATE MACRO present() AS getvariable('now')")
+        self.db.execute(sequences.MACROS)
         self.db.execute(resources.files(__package__).joinpath("rules.sql").read_text("utf-8"))
 
     def _view(self, name: str, paths: list[Path], schema: pa.Schema, kind: str = "VIEW") -> None:
@@ -93,6 +106,9 @@ class State:
     def rows(self, query: str, *parameters: Any) -> list[dict[str, Any]]:
         return self.ask(query, *parameters).to_pylist()
 
+    def records(self, kind: type[Found], query: str, *parameters: Any) -> list[Found]:
+        return [kind(**row) for row in self.rows(query, *parameters)]
+
     def copy(self, query: str, path: Path, form: str = "parquet") -> Path:
         self.db.execute(f"COPY ({query}) TO {literal(path)} (FORMAT {form})")
         return path
@@ -105,45 +121,37 @@ class State:
         )
         self.db.execute("CREATE OR REPLACE TABLE chosen AS FROM articles('theirs', present())")
 
-    def article(self, article_id: str) -> dict[str, Any]:
+    def article(self, article_id: str) -> Article:
+        """Also narrows to it."""
         self.narrow("?", article_id)
-        found = self.rows("FROM chosen")
+        found = self.records(Article, f"SELECT {', '.join(Article.model_fields)} FROM chosen")
         if not found:
             raise InputError(
                 f"No run in {self.workspace.root} has an article with id {article_id!r}."
             )
         return found[0]
 
-    def tainted(self) -> str:
-        """The name of a table of the articles of which some version stands as bad."""
+    def once_bad(self) -> str:
+        """The name of a table of the articles that have a version on which `bad` stands."""
         self.db.execute(
-            """CREATE TABLE IF NOT EXISTS tainted AS SELECT DISTINCT article_id FROM sightings
+            """CREATE TABLE IF NOT EXISTS once_bad AS SELECT DISTINCT article_id FROM sightings
             WHERE content_hash IN (
                 SELECT content_hash FROM rulings(present()) WHERE verdict = 'bad'
             )"""
         )
-        return "tainted"
+        return "once_bad"
 
-    def unexpired_runs(self) -> list[str]:
+    def unexpired(self, table: str, columns: str) -> str | None:
+        """SQL for these columns of a table, in the runs that have not expired, if there are any.
+        The user's own columns stay out of our queries, whatever they are called."""
         recent = self.ask("SELECT run_id FROM runs WHERE finished_at > present() - expiry()")
-        return sorted(set(recent["run_id"].to_pylist()) & set(runs.ids(self.workspace)))
+        kept = sorted(set(recent["run_id"].to_pylist()) & set(runs.ids(self.workspace)))
+        paths = runs.table_files(self.workspace, table, kept)
+        return f"(SELECT {columns} FROM {scan(paths)})" if paths else None
 
     def unchanged(self, arrivals: pa.RecordBatchReader) -> Ints:
         self.table("arrivals", arrivals)
         return self.ask("FROM unchanged() ORDER BY sequence")["sequence"].to_numpy()
-
-    def decisions(self, since: datetime | None) -> str:
-        """A query for every article's decision, or for those that differ from what they were."""
-        current = """SELECT article_id, decision, content_hash, verdict, status
-            FROM articles('sightings', present())"""
-        if since is None:
-            return current
-        return f"""SELECT now.* FROM ({current}) AS now LEFT JOIN (
-                SELECT article_id, decision
-                FROM articles('sightings', {literal(since.isoformat())}::TIMESTAMPTZ)
-                WHERE decision != 'normal'
-            ) AS before USING (article_id)
-            WHERE now.decision != coalesce(before.decision, 'normal')"""
 
 
 @contextmanager

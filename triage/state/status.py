@@ -1,19 +1,72 @@
 """The backlog, and what the verdicts say about the model and the reviewers."""
 
-from typing import Any
+from datetime import datetime
+from typing import TYPE_CHECKING
 
 from triage.model.metrics import wilson
-from triage.state.snapshot import State
-from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, PASS, QUEUES
+from triage.records import Record
+from triage.tables import AUDIT, PASS, QUEUES
+from triage.workspace import reviews
 
-Figures = dict[str, Any]
+if TYPE_CHECKING:  # scoring needs the records, and DuckDB is slow to import
+    from triage.state.snapshot import State
 
 
-def queues(state: State) -> dict[str, Figures]:
+class Rate(Record):
+    """With its 95% interval. None if there is nothing to measure it by."""
+
+    reviews: int
+    rate: float | None
+    low: float | None
+    high: float | None
+
+
+class BatchRate(Rate):
+    batch_id: int
+    exported_at: datetime | None
+    measure: str
+
+
+class Backlog(Record):
+    backlog: int
+    handed_out: int
+    expired: int
+    oldest_days: float | None
+    days_of_work: float
+
+
+class QueueStatus(Backlog):
+    confirmation: Rate
+
+
+class Estimate(Record):
+    estimate: int | None
+    low: int | None
+    high: int | None
+
+
+class Audit(Record):
+    passed: int
+    bad_among_passed: Rate
+    missed_bad_articles: Estimate
+    bad_overall: Rate
+
+
+class Status(Record):
+    as_of: datetime
+    period_days: float
+    backlog: int
+    queues: dict[str, QueueStatus]
+    agreement: Rate
+    audit: Audit
+    last_batch: int | None
+
+
+def backlogs(state: "State") -> dict[str, Backlog]:
     """Identical copies count once in the backlog, since one review settles them all."""
     found = state.rows(
         """SELECT queue, status, contents, articles, finished_at AS since FROM (
-            SELECT queue, status, count(*) AS articles, min(first) >> 40 AS number,
+            SELECT queue, status, count(*) AS articles, run_of(min(first)) AS number,
                 count(DISTINCT hash(content_hash)) FILTER (status != 'expired') AS contents
             FROM articles('sightings', present())
             WHERE status IN ('waiting', 'handed out', 'expired') GROUP BY ALL
@@ -24,22 +77,17 @@ def queues(state: State) -> dict[str, Figures]:
         by_status = {row["status"]: row for row in found if row["queue"] == queue}
         waiting, out, expired = (by_status.get(s, {}) for s in ("waiting", "handed out", "expired"))
         age = (state.now - waiting["since"]).total_seconds() / 86400 if waiting else None
-        result[queue] = {
-            "backlog": waiting.get("contents", 0),
-            "handed_out": out.get("contents", 0),
-            "expired": expired.get("articles", 0),
-            "oldest_days": age,
-            "days_of_work": waiting.get("contents", 0) / state.review.capacity,
-        }
+        result[queue] = Backlog(
+            backlog=waiting.get("contents", 0),
+            handed_out=out.get("contents", 0),
+            expired=expired.get("articles", 0),
+            oldest_days=age,
+            days_of_work=waiting.get("contents", 0) / state.review.capacity,
+        )
     return result
 
 
-def _rate(part: float, whole: float, rows: float) -> Figures:
-    low, high = wilson(part / whole, rows) if whole else (None, None)
-    return {"rate": part / whole if whole else None, "low": low, "high": high}
-
-
-def measures(state: State, by_batch: bool = False) -> list[Figures]:
+def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:
     """Rates with 95% intervals, for each batch or over the last `expire_days`.
 
     Audit rows count by the inverse of their chance of being drawn.
@@ -74,15 +122,24 @@ def measures(state: State, by_batch: bool = False) -> list[Figures]:
     )
     exports = state.rows("SELECT DISTINCT batch_id, exported_at FROM items")
     times = {row["batch_id"]: row["exported_at"] for row in exports}
-    return [
-        {"batch_id": row["batch"], "exported_at": times.get(row["batch"])}
-        | {"measure": row["measure"], "reviews": row["reviews"]}
-        | _rate(row["part"], row["whole"], row["effective"])
-        for row in found
-    ]
+    result = []
+    for row in found:
+        low, high = wilson(rate := row["part"] / row["whole"], row["effective"])
+        result.append(
+            BatchRate(
+                batch_id=row["batch"],
+                exported_at=times.get(row["batch"]),
+                measure=row["measure"],
+                reviews=row["reviews"],
+                rate=rate,
+                low=low,
+                high=high,
+            )
+        )
+    return result
 
 
-def _passed(state: State) -> int:
+def _passed(state: "State") -> int:
     [row] = state.rows(
         f"""SELECT count(DISTINCT hash(content_hash)) AS n FROM sightings
         WHERE route = '{PASS}' AND sequence >= horizon(present() - expiry())"""
@@ -90,27 +147,33 @@ def _passed(state: State) -> int:
     return row["n"]
 
 
-def status(state: State) -> Figures:
-    nothing = {"reviews": 0} | _rate(0, 0, 0)
-    found = {row["measure"]: {name: row[name] for name in nothing} for row in measures(state)}
-    by_queue, missed = queues(state), found.get("bad_among_passed", nothing)
-    for queue in (CONFIRM_GOOD, CONFIRM_BAD):
-        by_queue[queue]["confirmation"] = found.get(queue, nothing)
-    passed = _passed(state)
-    estimate = {
-        name: None if missed[key] is None else round(missed[key] * passed)
-        for name, key in (("estimate", "rate"), ("low", "low"), ("high", "high"))
+def status(state: "State") -> Status:
+    found = {row.measure: row.fields("batch_id", "exported_at", "measure") for row in rates(state)}
+
+    def rate(measure: str) -> Rate:
+        nothing = Rate(reviews=0, rate=None, low=None, high=None)
+        return Rate(**found[measure]) if measure in found else nothing
+
+    queues = {
+        queue: QueueStatus(**backlog.fields(), confirmation=rate(queue))
+        for queue, backlog in backlogs(state).items()
     }
-    return {
-        "as_of": state.now,
-        "period_days": state.review.expire_days,
-        "backlog": sum(figures["backlog"] for figures in by_queue.values()),
-        "queues": by_queue,
-        "agreement": found.get("agreement", nothing),
-        "audit": {
-            "passed": passed,
-            "bad_among_passed": missed,
-            "missed_bad_articles": estimate,
-            "bad_overall": found.get("bad_overall", nothing),
-        },
-    }
+    missed, passed = rate("bad_among_passed"), _passed(state)
+    estimate, low, high = (
+        None if share is None else round(share * passed)
+        for share in (missed.rate, missed.low, missed.high)
+    )
+    return Status(
+        as_of=state.now,
+        period_days=state.review.expire_days,
+        backlog=sum(queue.backlog for queue in queues.values()),
+        queues=queues,
+        agreement=rate("agreement"),
+        audit=Audit(
+            passed=passed,
+            bad_among_passed=missed,
+            missed_bad_articles=Estimate(estimate=estimate, low=low, high=high),
+            bad_overall=rate("bad_overall"),
+        ),
+        last_batch=reviews.upcoming(state.workspace, reviews.BATCHES) - 1 or None,
+    )

@@ -1,7 +1,8 @@
-"""The articles whose edits must keep their text even if they pass.
+"""Suspects are the articles that are suppressed, or out for review and so may be soon.
 
 An edit of a suppressed article goes to a reviewer whatever it scores, and the verdict may arrive
-after the edit. Scoring cannot wait for the state, so the review commands leave it this cache.
+after the edit. So a run keeps the text of a suspect's edits even if they pass. Opening the state
+would slow a small run down, so the review commands leave it this cache.
 """
 
 from contextlib import suppress
@@ -22,7 +23,7 @@ from triage.workspace.folder import Workspace
 if TYPE_CHECKING:
     from triage.state.snapshot import State
 
-CACHE = "cache/watch.npz"
+CACHE = "cache/suspects.npz"
 
 
 @dataclass(frozen=True)
@@ -30,12 +31,12 @@ class Suspects:
     ids: Hashes
     contents: Hashes
 
-    def holds(self, articles: pa.Table, content_keys: Hashes) -> Flags:
-        """The edits of watched articles, and the new copies of watched contents."""
+    def among(self, articles: pa.Table, content_keys: Hashes) -> Flags:
+        """Which of the articles are edits of suspects, or new copies of them."""
         if not len(self.ids):
             return np.zeros(len(articles), bool)
-        watched = strings.among(strings.keys(articles["article_id"]), self.ids)
-        return watched != strings.among(content_keys, self.contents)
+        same_id = strings.among(strings.keys(articles["article_id"]), self.ids)
+        return same_id != strings.among(content_keys, self.contents)
 
 
 def save(state: "State", also: pa.Table | None = None) -> None:
@@ -46,7 +47,7 @@ def save(state: "State", also: pa.Table | None = None) -> None:
         UNION SELECT article_id, content_hash FROM verdicts {suspect}"""
     )
     parts = [items] if also is None else [items, also]
-    ids = [state.ask(f"FROM {state.tainted()}"), *parts]
+    ids = [state.ask(f"FROM {state.once_bad()}"), *parts]
     with state.workspace.replacing(CACHE) as draft, draft.open("wb") as file:
         np.savez(
             file,
@@ -63,9 +64,11 @@ def _cached(workspace: Workspace) -> Suspects | None:
     with suppress(OSError, BadZipFile, ValueError), np.load(workspace / CACHE) as stored:
         if stored["version"].tolist() == reviews.version(workspace):
             later = runs.ledger(workspace)[int(stored["runs"]) :]
-            held = later.filter(later["held"].to_numpy() > 0)["run_id"].to_pylist()
+            with_rows = later.filter(later[tables.SUSPECT_ROWS].to_numpy() > 0)[
+                "run_id"
+            ].to_pylist()
             paths = runs.table_files(
-                workspace, tables.HELD, sorted({*held} & {*runs.ids(workspace)})
+                workspace, tables.SUSPECT_ROWS, sorted({*with_rows} & {*runs.ids(workspace)})
             )
             copies = [strings.keys(files.read_table(path, ["article_id"])[0]) for path in paths]
             return Suspects(np.unique(np.concatenate([stored["ids"], *copies])), stored["contents"])
@@ -75,12 +78,12 @@ def _cached(workspace: Workspace) -> Suspects | None:
 def load(workspace: Workspace, review: Review) -> Suspects:
     if max(reviews.version(workspace)) == 1:
         return Suspects(np.empty(0, np.uint64), np.empty(0, np.uint64))
-    if watch := _cached(workspace):
-        return watch
+    if found := _cached(workspace):
+        return found
     from triage.state import snapshot
 
     with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as current:
         save(current)
-        watch = _cached(workspace)
-    assert watch
-    return watch
+        found = _cached(workspace)
+    assert found
+    return found

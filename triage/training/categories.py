@@ -3,20 +3,45 @@
 import re
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from datetime import datetime
+from pathlib import Path
 
 from triage.errors import InputError
 from triage.ingest.sources import Source
 from triage.model import metrics
+from triage.model.card import Card
 from triage.model.model import Model
 from triage.project import Project
+from triage.records import Record
 from triage.routing import goals
+from triage.routing.routes import Thresholds
 from triage.settings import LiveShares, Settings, label_key
 from triage.training import train
 from triage.training.labelled import Grading
 from triage.workspace import categories, modelfiles
 
 SEPARATORS = re.compile(r"[,;|\n，；、]")
+
+
+class Category(Record):
+    """With its figures on validation rows."""
+
+    name: str
+    threshold: float
+    examples: int
+    precision: float | None
+    recall: float | None
+    resampling: str
+    trained_at: datetime
+    path: Path | None = None
+
+
+class Listing(Record):
+    categories: list[Category]
+
+
+class Removal(Record):
+    removed: str
 
 
 def grading(settings: Settings, name: str) -> Grading:
@@ -44,35 +69,39 @@ def named(model: Model, name: str, threshold: float | None) -> Model:
     if threshold is not None and not 0 <= threshold <= 1:
         raise InputError(f"A threshold is a number from 0 to 1, not {threshold}.")
     if threshold is None:
-        curve = goals.curve(*model.validation(), "high")
+        curve = goals.curve(model.validation(), "high")
         f2 = curve.precision * curve.recall / (4 * curve.precision + curve.recall + 1e-12)
         threshold = float(curve.thresholds[f2.argmax()])
-    figures = metrics.figures(*model.validation(), threshold, threshold)
-    own = {"category": name.strip(), "threshold": threshold, "validation": figures}
-    return replace(model, card=model.card | own)
+    figures = metrics.figures(model.validation(), Thresholds(threshold, threshold))
+    card = model.card.changed(category=name.strip(), threshold=threshold, validation=figures)
+    return replace(model, card=card)
 
 
-def summary(card: dict[str, Any]) -> dict[str, Any]:
-    claimed = card["validation"]["confirm_good"]
-    return {
-        "name": card["category"],
-        "threshold": card["threshold"],
-        "examples": card["labels"]["good"],
-        "precision": claimed["precision"],
-        "recall": claimed["recall"],
-        "resampling": card["training"]["resampling"],
-        "trained_at": card["trained_at"],
-    }
+def _described(card: Card) -> Category:
+    claimed = card.validation.confirm_good
+    return Category(
+        name=card.category,
+        threshold=card.threshold,
+        examples=card.labels["good"],
+        precision=claimed.precision,
+        recall=claimed.recall,
+        resampling=card.training.resampling,
+        trained_at=card.trained_at,
+    )
 
 
-def add(
-    project: Project, name: str, found: Sequence[Source], threshold: float | None
-) -> dict[str, Any]:
+def add(project: Project, name: str, found: Sequence[Source], threshold: float | None) -> Category:
     own = replace(project, settings=own_settings(project.settings))
     model = train.from_files(own, found, grading(project.settings, name), verdicts=False)
     model = named(model, name, threshold)
-    return summary(model.card) | {"path": categories.add(project.workspace, model, train.page)}
+    return _described(model.card).changed(path=categories.add(project.workspace, model, train.page))
 
 
-def listing(project: Project) -> list[dict[str, Any]]:
-    return [summary(modelfiles.read_card(path)) for path in categories.folders(project.workspace)]
+def remove(project: Project, name: str) -> Removal:
+    categories.remove(project.workspace, categories.known_as(project.workspace, name))
+    return Removal(removed=name)
+
+
+def listing(project: Project) -> Listing:
+    cards = map(modelfiles.read_card, categories.folders(project.workspace))
+    return Listing(categories=list(map(_described, cards)))

@@ -1,6 +1,5 @@
 """Measures a model on labelled rows that it never saw."""
 
-from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -9,18 +8,22 @@ import pyarrow as pa
 from triage.errors import InputError
 from triage.features import strings
 from triage.model import calibration, metrics
+from triage.model.card import Figures
 from triage.model.head import Scorer
 from triage.model.model import Model
 from triage.parallel import in_threads
+from triage.routing import goals
+from triage.routing.goals import Validation
 from triage.settings import Settings
 from triage.training import labelled
-from triage.training.train import thresholds_on
 
 
-def evaluate(
-    settings: Settings, model: Model, rows: Callable[..., Iterable[pa.Table]]
-) -> dict[str, Any]:
-    """`rows` takes a Reading and yields the labelled rows."""
+class Evaluation(Figures):
+    model_id: str
+    seen_in_training: int  # rows, which are left out
+
+
+def evaluate(settings: Settings, model: Model, rows: labelled.Rows) -> Evaluation:
     head, grading = model.head, labelled.by_label(settings)
     spec = labelled.spec_for(settings, head.layout.features, head.has_text, grading)
     scorer = Scorer([head])
@@ -47,6 +50,6 @@ def evaluate(
     weights = calibration.at_live_shares(
         grades, np.ones(len(grades)), settings.training.live_shares
     )
-    thresholds = thresholds_on(model, settings.routing, scores)
-    figures = metrics.figures(scores, grades, weights, thresholds.low, thresholds.high)
-    return {"model_id": model.id, "seen_in_training": int((~unseen).sum())} | figures
+    thresholds = goals.thresholds_for(scores, settings.routing, model.validation())
+    figures = metrics.figures(Validation(scores, grades, weights), thresholds)
+    return Evaluation(**figures.fields(), model_id=model.id, seen_in_training=int((~unseen).sum()))

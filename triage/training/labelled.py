@@ -11,14 +11,19 @@ from triage import tables
 from triage.compiled import Floats
 from triage.errors import InputError, quoted
 from triage.features import strings
-from triage.ingest import articles, reader, rows
+from triage.ingest import articles, reader, sources
 from triage.ingest.articles import ArticleSpec
+from triage.ingest.breakage import Breakage
 from triage.ingest.sources import Source, fetched_ahead
 from triage.progress import log, track
+from triage.project import Project
 from triage.settings import GRADES, Features, Settings, label_key
 
 NO_LABEL = "no label"
 MOST_LABELS_SHOWN = 12
+
+
+Rows = Callable[[ArticleSpec], Iterable[pa.Table]]  # reads the labelled rows
 
 
 @dataclass
@@ -59,8 +64,6 @@ def by_label(settings: Settings) -> Grading:
 def spec_for(
     settings: Settings, features: Features, has_text: bool, grading: Grading
 ) -> ArticleSpec:
-    if has_text and not settings.input.text:
-        raise InputError("The model reads text, but input.text names no column.")
     if not has_text and not features.columns:
         raise InputError("There is nothing to learn from: set input.text or [features].")
     if grading.column in (*settings.input.text, *features.columns):
@@ -75,12 +78,12 @@ def spec_for(
     )
 
 
-def rows_of(sources: Sequence[Source], spec: ArticleSpec) -> Iterator[pa.Table]:
+def rows_of(found: Sequence[Source], spec: ArticleSpec) -> Iterator[pa.Table]:
     with track("Reading labelled articles") as report:
-        for done, source in enumerate(fetched_ahead(sources)):
+        for done, source in enumerate(fetched_ahead(found)):
             yield from reader.read(source, spec.request, spec.options)
             source.check_unchanged()
-            report((done + 1) / len(sources))
+            report((done + 1) / len(found))
 
 
 def counted(counter: Counter[str]) -> str:
@@ -93,17 +96,16 @@ def graded(
 ) -> Iterator[tuple[pa.Table, Floats]]:
     """Yield the usable articles with their grades. Fails at the end if any label is unknown."""
     examples: dict[str, str] = {}
-    totals, broken = Counter[str](), Counter[str]()
+    breakage = Breakage()
     for batch in reader.batched(source):
         usable, rejects = articles.convert(batch, spec)
-        totals.update(strings.counts(batch[rows.SOURCE]))
+        breakage.count(batch, rejects)
         for reject in rejects.to_pylist():
             where = f"{reject['source']}, row {reject['row']}: {reject['detail']}"
             if reject["reason"] == articles.BAD_NUMBER:
                 raise InputError(f"{where}.")
             examples.setdefault(reject["reason"], where)
             grading.skipped[reject["reason"]] += 1
-            broken[reject["source"]] += reject["reason"] in articles.BROKEN
         if len(usable):
             grades = grading.grades(usable)
             known = ~np.isnan(grades)
@@ -112,12 +114,17 @@ def graded(
     for reason, count in grading.skipped.items():
         first = f" The first is {examples[reason]}." if reason in examples else ""
         log.warning("Skipped %s rows: %s.%s", f"{count:,}", reason, first)
-    for path, count in broken.items():
-        if 2 * count > totals[path]:
-            raise InputError(f"{path} is mostly broken: {count:,} of {totals[path]:,} rows.")
+    for message in breakage.mostly_broken().values():
+        raise InputError(message)
     if grading.unknown:
         raise InputError(
             f"Column '{grading.column}' has labels that the settings do not map: "
             f"{counted(grading.unknown)} (mapped: {counted(grading.seen)}). "
             "List each under good, ordinary or bad in [labels] in triage.toml."
         )
+
+
+def find(project: Project, places: Sequence[str]) -> list[Source]:
+    if not places:
+        raise InputError("Name a file of labelled articles.")
+    return sources.find(places, project.workspace.root)

@@ -2,14 +2,15 @@
 
 from collections.abc import Sequence
 from datetime import timedelta
-from typing import Any
 
 from triage.errors import InputError
 from triage.ingest import sources
 from triage.ingest.sources import Source
 from triage.progress import log
 from triage.project import Project
+from triage.runner import DIRECT, Runner
 from triage.training import train
+from triage.training.train import TrainResult
 from triage.workspace import models, reviews
 
 BETWEEN_TRAININGS = timedelta(days=1)  # for verdicts alone
@@ -22,14 +23,14 @@ def _labelled(project: Project) -> Sequence[Source]:
     if not found or not (known := models.ids(workspace)):
         return found
     card = models.card(workspace, known[-1])
-    records = card["files"]
+    records = card.files
     # In order and by content, so that moving the files is no change.
     same = len(records) == len(found) and all(map(Source.matches, found, records))
-    if not same or card["settings"] != train.settings_digest(project.settings):
+    if not same or card.settings != train.settings_digest(project.settings):
         return found
-    verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1 > card["last_verdicts"]
+    verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1 > card.last_verdicts
     # An hour's slack, or a daily schedule would miss every other day by its training time.
-    rested = workspace.clock() - card["trained_at"] >= BETWEEN_TRAININGS - timedelta(hours=1)
+    rested = workspace.clock() - card.trained_at >= BETWEEN_TRAININGS - timedelta(hours=1)
     return found if verdicts and rested else ()
 
 
@@ -40,14 +41,14 @@ def is_due(project: Project) -> bool:
         return True  # so that the run reports it
 
 
-def retrain(project: Project, stages: train.Stages = train.DIRECT) -> dict[str, Any] | None:
+def retrain(project: Project, runner: Runner = DIRECT) -> TrainResult | None:
     """Returns the new model's card, if one was due. It goes live only if it is no worse."""
     found = _labelled(project)
     if not found:
         return None
-    card = train.train(project, found, stages, only_if_no_worse=True)
-    if card["kept_aside"]:
-        log.warning("Model %s is kept aside: %s.", card["model_id"], card["kept_aside"])
+    card = train.train(project, found, runner, only_if_no_worse=True)
+    if card.kept_aside:
+        log.warning("Model %s is kept aside: %s.", card.model_id, card.kept_aside)
     else:
-        log.info("Model %s is live.", card["model_id"])
+        log.info("Model %s is live.", card.model_id)
     return card

@@ -13,7 +13,7 @@ FOLDER = "categories"
 
 def _all(workspace: Workspace) -> list[tuple[str, Path]]:
     paths = (workspace / FOLDER / name for name in workspace.names(FOLDER))
-    return [(modelfiles.read_card(path)["category"], path) for path in paths]
+    return [(modelfiles.read_card(path).category, path) for path in paths]
 
 
 def folders(workspace: Workspace) -> list[Path]:
@@ -33,10 +33,10 @@ def _named(workspace: Workspace, name: str) -> list[Path]:
 def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Path:
     # A run reads its models' folders as it goes, so none is removed while one is under way.
     with workspace.lock("scoring"), workspace.scratch() as scratch:
-        older = _named(workspace, model.card["category"])
-        model_id = f"{next_number(workspace.names(FOLDER)):05}-{model.card['fingerprint']}"
+        older = _named(workspace, model.card.category)
+        model_id = f"{next_number(workspace.names(FOLDER)):05}-{model.card.fingerprint}"
         modelfiles.write(
-            replace(model, card=model.card | {"model_id": model_id}), scratch / "new", page
+            replace(model, card=model.card.changed(model_id=model_id)), scratch / "new", page
         )
         files.commit(scratch / "new", workspace / FOLDER / model_id)
         for path in older:
@@ -44,11 +44,16 @@ def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Path:
     return workspace / FOLDER / model_id
 
 
+def known_as(workspace: Workspace, name: str) -> str:
+    """The category's own spelling of `name`. Raises InputError if there is no such category."""
+    known = {one.casefold(): one for one, _ in _all(workspace)}
+    if name.casefold() not in known:
+        raise InputError(f"There is no category '{name}' (there are: {listed(known.values())}).")
+    return known[name.casefold()]
+
+
 def remove(workspace: Workspace, name: str) -> None:
+    """Does nothing if there is no such category."""
     with workspace.lock("scoring"), workspace.scratch() as scratch:
-        found = _named(workspace, name)
-        if not found:
-            known = listed(known for known, _ in _all(workspace))
-            raise InputError(f"There is no category '{name}' (there are: {known}).")
-        for path in found:
+        for path in _named(workspace, name):
             files.retire(path, scratch)

@@ -7,12 +7,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
+from pydantic import ValidationError
 
 from triage.errors import InputError
+from triage.records import Record
+
+Stored = TypeVar("Stored", bound=Record)
 
 # Values that hardly repeat. Trying a dictionary on them only costs time.
 _DISTINCT = frozenset(
@@ -109,13 +113,20 @@ def write_json(value: Any, path: Path) -> None:
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Keys that end in `_at` are times."""
-
-    def with_times(one: dict[str, Any]) -> dict[str, Any]:
-        times = {k: v for k, v in one.items() if k.endswith("_at") and isinstance(v, str)}
-        return one | {key: datetime.fromisoformat(value) for key, value in times.items()}
-
     try:
-        return dict(json.loads(path.read_bytes(), object_hook=with_times))
+        return dict(json.loads(path.read_bytes()))
     except (ValueError, TypeError, FileNotFoundError) as error:
         raise InputError(f"{path} is damaged or missing ({error}). Restore it.") from None
+
+
+def as_record(kind: type[Stored], content: dict[str, Any], path: Path) -> Stored:
+    """Check the `content` that was read from `path`."""
+    try:
+        return kind.model_validate(content)
+    except ValidationError as error:
+        where = ".".join(map(str, error.errors()[0]["loc"]))
+        raise InputError(f"{path} is damaged, at '{where}'. Restore it.") from None
+
+
+def read_record(kind: type[Stored], path: Path) -> Stored:
+    return as_record(kind, read_json(path), path)

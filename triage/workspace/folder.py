@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pyarrow.compute as pc
 from filelock import FileLock, Timeout
 
 from triage.errors import InputError
@@ -91,6 +92,15 @@ class Workspace:
     def replacing(self, path: str) -> Iterator[Path]:
         with self.scratch() as scratch, files.replacing(self / path, scratch) as draft:
             yield draft
+
+    def blank(self, path: Path, columns: Callable[[str], bool], rows: Any = True) -> None:
+        """Write a table again, with null in the chosen columns of the rows that are flagged."""
+        table = files.read_table(path)
+        for place, name in enumerate(table.column_names):
+            if columns(name):
+                table = table.set_column(place, name, pc.if_else(rows, None, table[name]))
+        with self.replacing(str(path)) as draft:
+            files.write_table(table, draft)
 
     def recall(self, topic: str) -> dict[str, Any]:
         """What the scheduled runs have noted for the next one."""

@@ -10,6 +10,7 @@ import xxhash
 
 from triage.errors import InputError
 from triage.features.columns import Layout
+from triage.model.card import Card, StoredHead
 from triage.model.head import Head
 from triage.model.model import Model
 from triage.settings import Features
@@ -54,16 +55,20 @@ def write(model: Model, folder: Path, page: Page) -> None:
         **{name: getattr(head, name) for name in ARRAYS},
     )
     files.write_table(model.labels, folder / LABELS)
-    stored = {name: getattr(head, name) for name in SCALARS}
-    stored |= {"features": head.layout.features.model_dump(), "edges": head.layout.edges}
-    card = {"format": FORMAT} | model.card | {"head": stored, "files_checksum": _of_files(folder)}
+    stored = StoredHead(
+        **{name: getattr(head, name) for name in SCALARS},
+        features=Features(**head.layout.features.model_dump()),
+        edges=head.layout.edges,
+    )
+    card = model.card.changed(format=FORMAT, head=stored, files_checksum=_of_files(folder)).plain()
     files.write_json(card | {"checksum": _of_card(card)}, folder / CARD)
 
 
-def read_card(folder: Path) -> dict[str, Any]:
-    card = files.read_json(folder / CARD)
-    check_format(card.get("format"), folder)
-    return card
+def read_card(folder: Path) -> Card:
+    """Its checksums are verified only when the whole model is read."""
+    content = files.read_json(folder / CARD)
+    check_format(content.get("format"), folder)
+    return files.as_record(Card, content, folder / CARD)
 
 
 def read(folder: Path) -> Model:
@@ -75,18 +80,15 @@ def read(folder: Path) -> Model:
 def _read(folder: Path, stamps: tuple[int, ...]) -> Model:
     card = read_card(folder)
     try:
-        if (card.get("checksum"), card.get("files_checksum")) != (
-            _of_card(card),
-            _of_files(folder),
-        ):
-            raise _damaged(folder)
+        checksums = _of_card(files.read_json(folder / CARD)), _of_files(folder)
     except FileNotFoundError:
         raise _damaged(folder) from None
-    stored = card["head"]
+    if (card.checksum, card.files_checksum) != checksums or card.head is None:
+        raise _damaged(folder)
     with np.load(folder / WEIGHTS, allow_pickle=False) as arrays:
         head = Head(
-            layout=Layout(Features(**stored["features"]), stored["edges"]),
-            **{name: stored[name] for name in SCALARS},
+            layout=Layout(card.head.features, card.head.edges),
+            **{name: getattr(card.head, name) for name in SCALARS},
             **{name: arrays[name] for name in ARRAYS},
         )
         return Model(head, card, files.read_table(folder / LABELS), arrays["vocabulary"])

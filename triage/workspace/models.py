@@ -6,29 +6,63 @@ it and makes it live. live.json records only the last promotion or rollback.
 
 from contextlib import suppress
 from dataclasses import replace
-from typing import Any
+from datetime import datetime
 
 from triage.errors import InputError, listed
+from triage.model.card import Card
 from triage.model.model import Model
+from triage.records import Record
 from triage.workspace import files, modelfiles
 from triage.workspace.folder import Workspace, next_number
 
 LOCK = "changing models"
 CHOICE = "live.json"
-FIGURES = (
-    "log_loss",
-    "roc_auc",
-    "average_precision_good",
-    "average_precision_bad",
-    "calibration_error",
-)
+
+
+class Choice(Record):
+    """live.json."""
+
+    succession: list[str]  # the models that had been live, the chosen one last
+    pinned: bool
+    newest: str  # the last model that there was at the time
+
+
+class LiveModel(Record):
+    model_id: str
+    pinned: bool
+
+
+class Headline(Record):
+    """A model's main figures, on its validation rows. None if its card is damaged."""
+
+    log_loss: float | None
+    roc_auc: float | None
+    average_precision_good: float | None
+    average_precision_bad: float | None
+    calibration_error: float | None
+
+
+FIGURES = tuple(Headline.model_fields)
+
+
+class Listed(Headline):
+    model_id: str
+    live: bool
+    pinned: bool
+    trained_at: datetime | None
+    kept_aside: str | None
+    labels: int | None
+
+
+class Listing(Record):
+    models: list[Listed]
 
 
 def ids(workspace: Workspace) -> list[str]:
     return workspace.names("models")
 
 
-def card(workspace: Workspace, model_id: str) -> dict[str, Any]:
+def card(workspace: Workspace, model_id: str) -> Card:
     return modelfiles.read_card(workspace / "models" / model_id)
 
 
@@ -36,25 +70,23 @@ def load(workspace: Workspace, model_id: str) -> Model:
     return modelfiles.read(workspace / "models" / model_id)
 
 
-def _choice(workspace: Workspace) -> dict[str, Any]:
+def _choice(workspace: Workspace) -> Choice:
     if (workspace / CHOICE).exists():
-        return files.read_json(workspace / CHOICE)
-    return {"succession": [], "pinned": False, "newest": ""}
+        return files.read_record(Choice, workspace / CHOICE)
+    return Choice(succession=[], pinned=False, newest="")
 
 
 def _went_live(workspace: Workspace, model_id: str) -> bool:
     with suppress(InputError):  # a damaged model must be refused when it is loaded, not passed over
-        return not card(workspace, model_id).get("kept_aside")
+        return not card(workspace, model_id).kept_aside
     return True
 
 
 def _succession(workspace: Workspace) -> list[str]:
     """The models that have been live and were not rolled back, the present one last."""
     choice = _choice(workspace)
-    later = (model_id for model_id in ids(workspace) if model_id > choice["newest"])
-    return choice["succession"] + [
-        model_id for model_id in later if _went_live(workspace, model_id)
-    ]
+    later = (model_id for model_id in ids(workspace) if model_id > choice.newest)
+    return choice.succession + [model_id for model_id in later if _went_live(workspace, model_id)]
 
 
 def live_id(workspace: Workspace) -> str | None:
@@ -71,26 +103,25 @@ def live(workspace: Workspace) -> Model:
 def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Model:
     """Save the model. It goes live unless its comparison or a pin speaks against it."""
     with workspace.lock(LOCK), workspace.scratch() as scratch:
-        reason = (model.card.get("comparison") or {}).get("worse")
-        if _choice(workspace)["pinned"]:
+        reason = model.card.comparison.worse if model.card.comparison else None
+        if _choice(workspace).pinned:
             reason = f"a rollback has pinned {live_id(workspace)}"
-        model_id = f"{next_number(ids(workspace)):05}-{model.card['fingerprint']}"
-        model = replace(model, card=model.card | {"model_id": model_id, "kept_aside": reason})
+        model_id = f"{next_number(ids(workspace)):05}-{model.card.fingerprint}"
+        model = replace(model, card=model.card.changed(model_id=model_id, kept_aside=reason))
         modelfiles.write(model, scratch / "model", page)
         files.commit(scratch / "model", workspace / "models" / model_id)
     return model
 
 
-def _choose(workspace: Workspace, succession: list[str], pinned: bool) -> str:
+def _choose(workspace: Workspace, succession: list[str], pinned: bool) -> LiveModel:
     load(workspace, succession[-1])
+    choice = Choice(succession=succession, pinned=pinned, newest=ids(workspace)[-1])
     with workspace.replacing(CHOICE) as draft:
-        files.write_json(
-            {"succession": succession, "pinned": pinned, "newest": ids(workspace)[-1]}, draft
-        )
-    return succession[-1]
+        files.write_json(choice.plain(), draft)
+    return LiveModel(model_id=succession[-1], pinned=pinned)
 
 
-def promote(workspace: Workspace, name: str) -> str:
+def promote(workspace: Workspace, name: str) -> LiveModel:
     """Make a model live, by its id or its number, and lift any pin."""
     with workspace.lock(LOCK):
         found = [one for one in ids(workspace) if name.zfill(5) in (one, one.partition("-")[0])]
@@ -103,7 +134,7 @@ def promote(workspace: Workspace, name: str) -> str:
         )
 
 
-def rollback(workspace: Workspace) -> str:
+def rollback(workspace: Workspace) -> LiveModel:
     """Go back to the model that was live before this one, and pin it."""
     with workspace.lock(LOCK):
         earlier = _succession(workspace)[:-1]
@@ -112,18 +143,21 @@ def rollback(workspace: Workspace) -> str:
         return _choose(workspace, earlier, True)
 
 
-def listing(workspace: Workspace) -> list[dict[str, Any]]:
-    current, pinned, rows = live_id(workspace), _choice(workspace)["pinned"], []
-    for model_id in ids(workspace):
-        row: dict[str, Any] = {"model_id": model_id, "live": model_id == current}
-        try:
+def listing(workspace: Workspace) -> Listing:
+    current, pinned = live_id(workspace), _choice(workspace).pinned
+
+    def row(model_id: str) -> Listed:
+        found = None
+        with suppress(InputError):
             found = card(workspace, model_id)
-            row |= {name: found[name] for name in ("trained_at", "kept_aside")}
-            row |= {"labels": sum(found["labels"].values())}
-            row |= {name: found["validation"][name] for name in FIGURES}
-        except InputError:
-            row |= dict.fromkeys(["trained_at", "labels", *FIGURES]) | {
-                "kept_aside": "it is damaged"
-            }
-        rows.append(row | {"pinned": pinned and row["live"]})
-    return rows
+        return Listed(
+            model_id=model_id,
+            live=model_id == current,
+            pinned=pinned and model_id == current,
+            trained_at=found.trained_at if found else None,
+            kept_aside=found.kept_aside if found else "it is damaged",
+            labels=sum(found.labels.values()) if found else None,
+            **{name: getattr(found.validation, name) if found else None for name in FIGURES},
+        )
+
+    return Listing(models=list(map(row, ids(workspace))))

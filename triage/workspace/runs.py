@@ -1,18 +1,19 @@
 """Committed runs, and the ledger of their summaries, which outlives them."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
-from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triage import tables
+from triage import sequences, tables
 from triage.errors import InputError
+from triage.records import FileRecord
 from triage.workspace import files
 from triage.workspace.folder import Workspace, next_number
+from triage.workspace.summary import RunSummary
 
 SUMMARY = "run.json"
 LEDGER = "cache/ledger.parquet"
@@ -37,14 +38,15 @@ def number(run_id: str) -> int:
     return int(run_id.partition("-")[0])
 
 
-def commit(workspace: Workspace, built: Path, summary: dict[str, Any]) -> None:
-    files.write_json(summary, built / SUMMARY)
-    files.commit(built, workspace / "runs" / summary["run_id"])
+def commit(workspace: Workspace, built: Path, summary: RunSummary) -> None:
+    files.write_json(summary.plain(), built / SUMMARY)
+    files.commit(built, workspace / "runs" / summary.run_id)
 
 
-def _summary(workspace: Workspace, run_id: str) -> dict[str, Any]:
+def _summary(workspace: Workspace, run_id: str) -> RunSummary:
     pruned = workspace / PRUNED / f"{run_id}.json"
-    return files.read_json(pruned if pruned.exists() else workspace / "runs" / run_id / SUMMARY)
+    path = pruned if pruned.exists() else workspace / "runs" / run_id / SUMMARY
+    return files.read_record(RunSummary, path)
 
 
 def ledger(workspace: Workspace) -> pa.Table:
@@ -54,7 +56,8 @@ def ledger(workspace: Workspace) -> pa.Table:
         cached = files.read_table(workspace / LEDGER).cast(tables.SUMMARY)
     cached = cached.filter(pc.is_in(cached["run_id"], pa.array(known, pa.string())))
     new = sorted(known - set(cached["run_id"].to_pylist()))
-    fresh = pa.Table.from_pylist([_summary(workspace, run_id) for run_id in new], tables.SUMMARY)
+    summaries = [_summary(workspace, run_id).plain() for run_id in new]
+    fresh = pa.Table.from_pylist(summaries, tables.SUMMARY)
     result = pa.concat_tables([cached, fresh]).sort_by("run_id")
     if len(new) > UNCACHED:
         with suppress(OSError), workspace.replacing(LEDGER) as draft:
@@ -62,11 +65,11 @@ def ledger(workspace: Workspace) -> pa.Table:
     return result
 
 
-def scored_files(ledger: pa.Table, paths: Sequence[str]) -> dict[str, dict[str, str]]:
+def scored_files(ledger: pa.Table, paths: Sequence[str]) -> dict[str, FileRecord]:
     """How each of `paths` was when it was last scored."""
     seen = pc.list_flatten(ledger["files"])
     wanted = pc.is_in(pc.struct_field(seen, "path"), pa.array(paths, pa.string()))
-    return {file["path"]: file for file in seen.filter(wanted).to_pylist()}
+    return {file["path"]: FileRecord(**file) for file in seen.filter(wanted).to_pylist()}
 
 
 def table_files(workspace: Workspace, name: str, run_ids: Sequence[str]) -> list[Path]:
@@ -75,3 +78,18 @@ def table_files(workspace: Workspace, name: str, run_ids: Sequence[str]) -> list
             raise InputError(f"There is no run {run_id} in {workspace.root}.")
     folders = (workspace / "runs" / run_id / name for run_id in run_ids)
     return [path for folder in folders for path in sorted(folder.glob("*.parquet"))]
+
+
+def shard_file(shard: int, part: int) -> str:
+    return f"part-{shard:06}-{part:03}.parquet"
+
+
+def files_holding(workspace: Workspace, names: Sequence[str], rows: Iterable[int]) -> list[Path]:
+    """The files of these tables that may hold the rows with these sequence numbers."""
+    folders = {number(run_id): workspace / "runs" / run_id for run_id in ids(workspace)}
+    return [
+        path
+        for run, shard in sorted(set(map(sequences.run_and_shard, rows)))
+        for name in (names if run in folders else ())
+        for path in sorted((folders[run] / name).glob(f"part-{shard:06}-*.parquet"))
+    ]

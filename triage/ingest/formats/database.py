@@ -5,7 +5,7 @@ share a timestamp or commit late; those that it has scored already are then coun
 """
 
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
@@ -18,8 +18,9 @@ import xxhash
 from triage.errors import FileError, InputError, TransientError, missing_extra
 from triage.ingest import rows
 from triage.ingest.formats import cursors
-from triage.ingest.rows import ColumnRequest
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
+from triage.records import FileRecord
 from triage.settings import Database, Files
 
 ROWS_AT_ONCE = 2048
@@ -82,17 +83,17 @@ class Query(Source):
     def format(self) -> str:
         return "database"
 
-    def record(self) -> dict[str, str]:
+    def record(self) -> FileRecord:
         stamp = cursors.encoded(self.reached[-1]) if self.reached else self.stamp
-        return {"path": self.path, "stamp": stamp, "digest": ""}
+        return FileRecord(path=self.path, stamp=stamp, digest="")
 
     def check_unchanged(self) -> None:
         """A query reads one snapshot."""
 
 
-def find(options: Database, record: Mapping[str, str] | None) -> Query:
-    with _connected(options):  # here, a flow tries again if the server is away
-        return Query(name(options), "", 1, record["stamp"] if record else "", 0, options=options)
+def find(options: Database, record: FileRecord | None) -> Query:
+    with _connected(options):  # fail in this step, which a flow retries
+        return Query(name(options), "", 1, record.stamp if record else "", 0, options=options)
 
 
 def read(source: Any, request: ColumnRequest, options: Files) -> Iterator[pa.Table]:
@@ -125,6 +126,6 @@ def read(source: Any, request: ColumnRequest, options: Files) -> Iterator[pa.Tab
                 raise FileError(
                     f"input.database.cursor, '{given.cursor}', must hold times or numbers."
                 ) from None
-            texts = {name: rows.strings(cells[place]) for name, place in places.items()}
-            yield rows.table(texts, source.path, range(first, first + len(block)), {})
+            found = {name: cells[place] for name, place in places.items()}
+            yield rows.table(request, found, source.path, range(first, first + len(block)))
             first += len(block)

@@ -11,10 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triage.compiled import Ints
-from triage.ingest import limits, rows, streams
+from triage.ingest import headers, limits, rows, streams
 from triage.ingest.formats import splitter
 from triage.ingest.formats.splitter import Dialect
-from triage.ingest.rows import ColumnRequest
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.settings import Files
 
@@ -23,6 +23,8 @@ HEAD_BYTES = limits.MB
 RECORDS_AT_ONCE = 32_768
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
 WELL_QUOTED = re.compile(rb'"(?:[^"]|"")*"')
+# Fields as a writer that quotes leaves them. The last may be cut off.
+SOUND_TSV = re.compile(rb'(?:(?:"(?:[^"]|"")*+"|[^"\t\r\n]*+)[\t\r\n])*+(?:"(?:[^"]|"")*+"?|[^"]*)')
 
 
 def _cells(line: bytes, delimiter: str) -> list[str]:
@@ -40,12 +42,14 @@ def find_header(
         for number, line in lines
         for mark in options.delimiter or DELIMITERS
     ]
-    return candidates[rows.header_among([cells for cells, *_ in candidates], request)]
+    return candidates[headers.header_among([cells for cells, *_ in candidates], request)]
 
 
 def _quotes_are_text(body: bytes, width: int) -> bool:
     """Whether a TSV file was written without quoting: a writer that quotes leaves no stray ones,
     but for the pieces of texts that span lines."""
+    if SOUND_TSV.fullmatch(body):
+        return False
     lines = [line.split(b"\t") for line in body.splitlines()[:-1] or [body] if line.strip()]
     whole = [cells for cells in lines if len(cells) == width]
     stray = sum(
@@ -96,7 +100,8 @@ def _blocks(
                     raise streams.row_too_long(source)
                 fields, notes, at = _split(data[: line.end()], at, True, dialect, columns)
                 notes[notes[:, 0] == splitter.OPEN_QUOTE, 0] = splitter.STRAY_QUOTE
-            # After a quote that runs to the end of the file, only sound rows show it was a slip.
+            # A quote that never closes is a typing slip if all later rows are sound. Otherwise
+            # the file was cut inside a quoted field.
             for state in notes[notes[:, 0] > splitter.BLANK, 0]:
                 if open_quote or state == splitter.UNFINISHED:
                     raise streams.cut_short(source)
@@ -115,7 +120,7 @@ def _problem(note: Ints, line: int, width: int) -> str:
 
 
 def _repeated_headers(found: dict[str, pa.Array], names: dict[str, str]) -> dict[int, str]:
-    """Where exports were joined end to end."""
+    """The rows that repeat the header, as when exports were joined end to end."""
     if len(found) < 2:
         return {}
     same = reduce(pc.and_, (pc.equal(column, names[name]) for name, column in found.items()))
@@ -147,5 +152,5 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
         problems |= _repeated_headers(
             found, {name: header[place] for name, place in places.items()}
         )
-        yield rows.table(found, source.path, row + 1 + kept, problems)
+        yield rows.table(request, found, source.path, row + 1 + kept, problems)
         row, line = row + len(notes), line + int(notes[:, 2].sum())

@@ -8,7 +8,7 @@ import pyarrow as pa
 from triage.errors import FileError
 from triage.ingest import limits, rows, streams
 from triage.ingest.formats import delimited
-from triage.ingest.rows import ColumnRequest
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.settings import Files, Input
 
@@ -36,6 +36,6 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
     cells |= {options.id: source.name.encode(), options.label: folder.encode()}
     cells.setdefault(options.category, folder.encode())
     places = request.locate(list(cells), source.path)
-    values = rows.column_as_text(pa.array(cells.values(), pa.binary()))
+    values = pa.array(cells.values(), pa.binary())
     columns = {name: values.take([place]) for name, place in places.items()}
-    yield rows.table(columns, source.path, [1], {})
+    yield rows.table(request, columns, source.path, [1])

@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from triage.errors import FileError
 from triage.ingest import limits, rows, streams
-from triage.ingest.rows import ColumnRequest, name_key
+from triage.ingest.headers import ColumnRequest, name_key
 from triage.ingest.sources import Source
 from triage.settings import Files
 
@@ -167,11 +167,11 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
                 note = f"{rows.MALFORMED}: '{name}' is an object; write one record for each article"
                 problems |= {n: note for n, value in enumerate(values) if type(value) is dict}
         columns = {
-            name: rows.strings(values or [None] * len(numbers))
+            name: values or [None] * len(numbers)
             for name, values in found.items()
             if name in seen or name in request.required
         }
-        yield rows.table(columns, source.path, numbers, problems)
+        yield rows.table(request, columns, source.path, numbers, problems)
     for name in request.required:
         if all_keys and name not in seen:
             raise request.missing(name, sorted(all_keys), source.path)

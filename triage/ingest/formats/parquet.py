@@ -1,4 +1,4 @@
-"""Parquet files and Arrow tables. Folders such as `channel=news/` give columns too."""
+"""Parquet files. Folders such as `channel=news/` give columns too."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from triage.ingest import limits, rows, streams
-from triage.ingest.rows import ColumnRequest
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.settings import Files
 
@@ -39,8 +39,8 @@ def _paths(fields: Sequence[pa.Field], above: tuple[str, ...] = ()) -> Iterator[
             yield from _paths(field.type.fields, (*above, field.name))
 
 
-def locate(
-    schema: pa.Schema, request: ColumnRequest, where: str, constants: Sequence[str] = ()
+def _locate(
+    schema: pa.Schema, request: ColumnRequest, where: str, constants: Sequence[str]
 ) -> dict[str, tuple[str, ...]]:
     """The path of each wanted column through the schema's structs."""
     paths = [*_paths(list(schema)), *((name,) for name in constants if name not in schema.names)]
@@ -48,21 +48,13 @@ def locate(
     return {name: paths[place] for name, place in places.items()}
 
 
-def as_rows(
-    batch: pa.RecordBatch,
-    paths: Mapping[str, tuple[str, ...]],
-    where: str,
-    first: int,
-    constants: Mapping[str, str | None] | None = None,
-) -> pa.Table:
-    columns = {}
-    for name, (top, *inner) in paths.items():
-        if constants and top not in batch.schema.names:
-            columns[name] = pa.repeat(pa.scalar(constants[top], pa.string()), len(batch))
-        else:
-            column = pc.struct_field(batch[top], inner) if inner else batch[top]
-            columns[name] = rows.column_as_text(column)
-    return rows.table(columns, where, np.arange(first, first + len(batch)), {})
+def _column(
+    batch: pa.RecordBatch, path: tuple[str, ...], constants: Mapping[str, str | None]
+) -> pa.Array:
+    top, *inner = path
+    if top not in batch.schema.names:
+        return pa.repeat(pa.scalar(constants[top], pa.string()), len(batch))
+    return pc.struct_field(batch[top], inner) if inner else batch[top]
 
 
 def _partition(source: Source) -> dict[str, str | None]:
@@ -83,12 +75,13 @@ def read(
         if not file.metadata.num_rows:
             return
         schema = file.schema_arrow
-        paths = locate(schema, request, source.path, list(constants))
+        paths = _locate(schema, request, source.path, list(constants))
         columns = list({top: top for top, *_ in paths.values() if top in schema.names})
         for index in range(file.num_row_groups) if groups is None else groups:
             group = file.metadata.row_group(index)
             fitting = BATCH_BYTES * group.num_rows // max(group.total_byte_size, 1)
             size = min(max(fitting, 1), MOST_BATCH_ROWS)
             for batch in file.iter_batches(size, [index], columns, use_threads=False):
-                yield as_rows(batch, paths, source.path, first, constants)
+                found = {name: _column(batch, path, constants) for name, path in paths.items()}
+                yield rows.table(request, found, source.path, np.arange(len(batch)) + first)
                 first += len(batch)

@@ -11,8 +11,9 @@ import pyarrow as pa
 from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from triage.errors import FileError, listed
-from triage.ingest import limits, rows, streams
-from triage.ingest.rows import ColumnRequest
+from triage.ingest import headers, limits, rows, streams
+from triage.ingest.cells import cell_as_text
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.settings import Files
 
@@ -76,8 +77,8 @@ def _sheet(
         if sheet.start is not None:
             numbered = enumerate(sheet.iter_rows(), 1)
             top = list(islice(numbered, limits.TITLE_ROWS + 1))
-            cells = [[rows.as_text(cell) or "" for cell in row] for _, row in top]
-            place = rows.header_among(cells, request)
+            cells = [[cell_as_text(cell) or "" for cell in row] for _, row in top]
+            place = headers.header_among(cells, request)
             found[name] = cells[place], chain(top[place + 1 :], numbered)
     fitting = [
         name for name, (header, _) in found.items() if request.required and request.fits(header)
@@ -105,5 +106,5 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
     places = request.locate(header, source.path)
     filled = (pair for pair in numbered if any(str(cell).strip() for cell in pair[1]))
     while block := list(islice(filled, ROWS_AT_ONCE)):
-        columns = {name: rows.strings([row[n] for _, row in block]) for name, n in places.items()}
-        yield rows.table(columns, source.path, [number for number, _ in block], {})
+        columns = {name: [row[n] for _, row in block] for name, n in places.items()}
+        yield rows.table(request, columns, source.path, [number for number, _ in block])

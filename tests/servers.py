@@ -4,15 +4,31 @@ import os
 import shutil
 import socket
 import subprocess
+import sys
 import tempfile
+import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import httpx
 import pytest
 
-from tests.flows.conftest import eventually, free_port
-
 PASSWORD = "dummy-s3cret"
+
+
+def eventually(check, seconds=90, pause=0.2):
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        with suppress(httpx.TransportError):
+            if found := check():
+                return found
+        time.sleep(pause)
+    pytest.fail(f"still not so after {seconds} s: {check}")
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        return probe.getsockname()[1]
 
 
 def program(name, *folders):
@@ -95,3 +111,34 @@ def seaweed(home):
         [*command, *(f"-{name}={port}" for name, port in ports.items())], ports["s3.port"], cwd=home
     ):
         yield ports["s3.port"]
+
+
+class _Patient(httpx.HTTPTransport):
+    """Tries again on a 503, as Prefect's own client does: it means that SQLite is locked."""
+
+    def handle_request(self, request):
+        while (response := super().handle_request(request)).status_code == 503:
+            response.close()
+            time.sleep(0.2)
+        return response
+
+
+@contextmanager
+def prefect(home):
+    """A real Prefect server, as a user would start it."""
+    port = free_port()
+    command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
+    url = f"http://127.0.0.1:{port}/api"
+    environment = os.environ | {"PREFECT_HOME": str(home), "PREFECT_API_URL": url}
+    command += ["--port", str(port), "--no-ui"]
+    process = subprocess.Popen(command, env=environment, stdout=subprocess.DEVNULL, cwd=home)
+    try:
+        with httpx.Client(
+            base_url=url, transport=_Patient(), trust_env=False, timeout=30
+        ) as client:
+            eventually(lambda: client.get("/health").is_success)
+            client.environment = {"PREFECT_HOME": str(home), "PREFECT_API_URL": url}
+            yield client
+    finally:
+        process.terminate()
+        process.wait()

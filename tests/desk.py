@@ -2,7 +2,6 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
 import pandas as pd
-import pytest
 
 from triage import settings, settingsfile
 from triage.ingest import sources
@@ -10,12 +9,14 @@ from triage.project import Project
 from triage.review import decisions, export, verdicts
 from triage.scoring import score
 
+START = datetime(2020, 1, 1, tzinfo=UTC)
+
 
 class Desk:
     """The steps of the review loop, on a clock that the test moves."""
 
     def __init__(self, *overrides):
-        self.now, self._files = datetime(2020, 1, 1, tzinfo=UTC), 0
+        self.now, self._files = START, 0
         self.project = Project.open(settingsfile.load(None, overrides), self._tick)
 
     def _tick(self):
@@ -31,7 +32,7 @@ class Desk:
 
     def score(self, frame, **options):
         pd.DataFrame(frame).to_parquet(path := self._file())
-        return score.score(self.project, [path], **options)
+        return score.score(self.project, [path], **options).plain()
 
     def export(self, **options):
         export.export(self.project, path := self._file(), **options)
@@ -39,7 +40,7 @@ class Desk:
 
     def answer(self, batch, verdict, reviewer=None):
         batch.assign(verdict=verdict, reviewer=reviewer).to_parquet(path := self._file())
-        return verdicts.import_files(self.project, sources.find([path]), settings.Files())
+        return verdicts.import_files(self.project, sources.find([path]), settings.Files()).plain()
 
     def decisions(self, since=None):
         decisions.write(self.project, path := self._file(), since)
@@ -48,16 +49,4 @@ class Desk:
         return dict(zip(table.article_id, table.decision, strict=True))
 
     def status(self):
-        return decisions.status(self.project)
-
-
-@pytest.fixture
-def desk(cli):
-    return Desk("review.audit_share=0")
-
-
-@pytest.fixture(scope="session")
-def texts(model, labelled):
-    """Different texts for each route."""
-    routed = model.route(labelled).assign(text=labelled.text).drop_duplicates("text")
-    return {route: list(rows.text) for route, rows in routed.groupby("route")}
+        return decisions.status(self.project).plain()

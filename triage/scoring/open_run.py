@@ -1,0 +1,77 @@
+"""A run that is being built: all that a worker needs to score and route one of its shards."""
+
+import threading
+from dataclasses import dataclass, replace
+from datetime import datetime
+from pathlib import Path
+from typing import Self
+
+import pyarrow as pa
+
+from triage import tables
+from triage.ingest.articles import ArticleSpec
+from triage.project import Project
+from triage.routing import goals
+from triage.routing.quotas import ThresholdPlan
+from triage.scoring import modelset
+from triage.scoring.modelset import ModelSet
+from triage.settings import Settings
+from triage.state import suspects
+from triage.state.suspects import Suspects
+from triage.workspace import categories, modelfiles, models, runs
+
+_loading = threading.Lock()
+
+
+@dataclass(frozen=True)
+class OpenRun:
+    run_id: str
+    started_at: datetime
+    settings: Settings
+    model_folders: tuple[Path, ...]  # the main model's, then the categories'
+    spec: ArticleSpec
+    plan: ThresholdPlan
+    suspects: Suspects
+    scratch: Path
+
+    @classmethod
+    def begin(cls, project: Project, scratch: Path) -> Self:
+        """With the models that are live now. Hold the scoring lock."""
+        workspace, settings = project.workspace, project.settings
+        started, main = workspace.clock(), models.live(workspace)
+        spec = modelset.of(main, categories.load(workspace)).spec(settings)
+        return cls(
+            runs.new_id(workspace, started),
+            started,
+            settings,
+            (workspace / "models" / main.id, *categories.folders(workspace)),
+            replace(spec, erased=project.erased()),
+            goals.plan(settings.routing, main.validation()),
+            suspects.load(workspace, settings.review),
+            scratch,
+        )
+
+    def models(self) -> ModelSet:
+        with _loading:
+            main, *others = map(modelfiles.read, self.model_folders)
+            return modelset.of(main, tuple(others))
+
+    @property
+    def built(self) -> Path:
+        """The folder that is committed as the run."""
+        return self.scratch / "run"
+
+    @property
+    def kept(self) -> list[str]:
+        """The user's columns in `scores`."""
+        return list(dict.fromkeys(map(tables.carried, self.settings.input.keep)))
+
+    @property
+    def beside_text(self) -> list[str]:
+        """The user's columns in a table with text, from which a model can score the row again."""
+        numeric = [name for name in self.spec.numeric if name in self.spec.features]
+        return [*map(tables.carried, self.spec.carried), *map(tables.parsed, numeric)]
+
+    def schema(self, table: str) -> pa.Schema:
+        users = self.beside_text if table in tables.TEXT_TABLES else self.kept
+        return tables.with_users(tables.RUN_TABLES[table], () if table == "rejected" else users)

@@ -1,0 +1,68 @@
+"""Sums a run up, and commits it."""
+
+from collections.abc import Mapping, Sequence
+
+from triage import tables
+from triage.dashboard import alerts, figures
+from triage.records import FileRecord
+from triage.scoring.settling import Settled
+from triage.scoring.tally import Tally
+from triage.workspace import files, runs
+from triage.workspace.folder import COMMITTING, Workspace
+from triage.workspace.summary import Counts, LeftOut, RunSummary
+
+
+def left_out(failed: Mapping[str, str]) -> list[LeftOut]:
+    return [LeftOut(path=path, reason=reason) for path, reason in failed.items()]
+
+
+def _counts(tally: Tally, unchanged: int) -> Counts:
+    good, bad, passed = tally.routes.tolist()
+    scored, rejected = good + bad + passed, tally.rejects.total()
+    return Counts(
+        rows=scored + rejected + unchanged,
+        scored=scored,
+        confirm_good=good,
+        confirm_bad=bad,
+        passed=passed,
+        rejected=rejected,
+        unchanged=unchanged,
+        rejected_by_reason=dict(tally.rejects),
+    )
+
+
+def nothing() -> Counts:
+    return _counts(Tally(), 0)
+
+
+def publish(
+    workspace: Workspace, settled: Settled, tally: Tally, read: Sequence[FileRecord]
+) -> RunSummary:
+    run, failed = settled.run, settled.dropped.files
+    for name in tables.RUN_TABLES:
+        if not (run.built / name).exists():
+            (run.built / name).mkdir(parents=True)
+            empty = run.schema(name).empty_table()
+            files.write_table(empty, run.built / name / runs.shard_file(0, 0))
+    counts, model = _counts(tally, settled.dropped.unchanged), run.models().main
+    drift = alerts.of_run(counts, tally.histogram, tally.unknown, model, runs.ledger(workspace))
+    with workspace.lock(COMMITTING):
+        now = workspace.clock()
+        summary = RunSummary(
+            **counts.fields(),
+            run_id=run.run_id,
+            started_at=run.started_at,
+            finished_at=now,
+            seconds=(now - run.started_at).total_seconds(),
+            model_id=model.id,
+            low=settled.thresholds.low,
+            high=settled.thresholds.high,
+            files=[record for record in read if record.path not in failed],
+            left_out=left_out(failed),
+            histogram=tally.histogram.tolist(),
+            held=tally.suspects,
+            breakdown=figures.breakdown(tally.breakdown),
+            drift=drift,
+        )
+        runs.commit(workspace, run.built, summary)
+    return summary

@@ -1,0 +1,107 @@
+"""From a training set to a calibrated model with its card. Touches no file and no clock."""
+
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from triage.errors import InputError
+from triage.features import vocabulary
+from triage.features.columns import Layout
+from triage.model import comparison, examples, insight, metrics, training
+from triage.model.card import Card
+from triage.model.examples import Examples, Store
+from triage.model.head import Head, Scorer
+from triage.model.model import LABELS, Model, validation_rows
+from triage.parallel import in_threads
+from triage.progress import track
+from triage.routing import goals
+from triage.settings import GRADES, Routing, Settings
+from triage.training.training_set import TrainingSet
+
+SAMPLE_BATCHES, SAMPLE_TEXTS, SAMPLE_BYTES, SAMPLE_POINTS = 8, 4000, 4_000_000, 400
+
+
+def features(settings: Settings, data: TrainingSet, store: Store) -> Examples:
+    layout, count = Layout.fit(settings.features, data.numbers), len(data.articles)
+    has_text = bool(settings.input.text)
+    subwords = has_text and examples.wants_subwords(data.text_bytes, len(data.labels.keys))
+    with track("Building features") as report:
+
+        def encode(index: int) -> Any:
+            report(index / count)
+            return examples.encode(data.articles[index], layout, subwords)
+
+        return examples.gather(in_threads(encode, range(count)), store, layout, has_text, subwords)
+
+
+def _some_texts(articles: Store) -> list[str]:
+    """Texts from all through the labelled set."""
+    batches = np.unique(np.linspace(0, len(articles) - 1, SAMPLE_BATCHES).astype(int))
+    texts: list[str] = []
+    for index in batches:
+        column = articles[index]["text"]
+        step = len(batches) * max(len(column) / SAMPLE_TEXTS, column.nbytes / SAMPLE_BYTES)
+        texts += column.take(np.arange(0, len(column), int(step) + 1)).to_pylist()
+    return texts
+
+
+def _some_points(data: TrainingSet, head: Head) -> list[list[float]]:
+    """Rows to draw on the decision boundary of a model that has just two numeric columns."""
+    if head.has_text or head.layout.features.categorical or data.numbers.num_columns != 2:
+        return []
+    points = np.column_stack([*data.numbers.columns, data.labels.grades])
+    points = points[np.isfinite(points).all(axis=1)]
+    return points[:: len(points) // SAMPLE_POINTS + 1].tolist()
+
+
+def fit(settings: Settings, data: TrainingSet, encoded: Examples, now: datetime) -> Model:
+    labels = data.labels
+    with track("Training") as report:
+        trained = training.train(encoded, labels, settings.training, report)
+    head, texts = trained.head, _some_texts(data.articles)
+    known, unknown = vocabulary.learn(pa.array(texts, pa.string()))
+    weights = (head.text_weights, head.column_weights, head.length_weights + head.bias)
+    fingerprint = xxhash.xxh3_64(b"".join(part.tobytes() for part in weights)).hexdigest()[:8]
+    table = pa.table(
+        [labels.keys, data.id_keys, labels.grades, labels.weights, trained.scores], schema=LABELS
+    )
+    validation = validation_rows(table)
+    try:
+        thresholds = goals.thresholds_for(validation.scores, settings.routing, validation)
+    except InputError:  # a goal out of reach stops scoring, and should not lose the model
+        thresholds = goals.thresholds_for(validation.scores, Routing(), validation)
+    card = Card(
+        model_id=fingerprint,
+        fingerprint=fingerprint,
+        trained_at=now,
+        labels={name: int((labels.grades == grade).sum()) for name, grade in GRADES.items()},
+        from_verdicts=data.from_verdicts,
+        skipped=data.skipped,
+        text_columns=list(settings.input.text),
+        live_shares=settings.training.live_shares.model_dump(exclude_none=True),
+        training=trained.choices,
+        words=insight.strongest_words(head, texts),
+        unknown_words=unknown,
+        points=_some_points(data, head),
+        validation=metrics.figures(validation, thresholds),
+        files=[],
+        settings=None,
+        last_verdicts=0,
+    )
+    return Model(head, card, table, known)
+
+
+def compared(model: Model, rival: Model, data: TrainingSet, settings: Settings) -> Model:
+    """The model, with its comparison against `rival` in its card."""
+    ours, theirs = settings.features, rival.head.layout.features
+    scores = np.full(len(data.labels.keys), np.nan)
+    if {*theirs.numeric} <= {*ours.numeric} and {*theirs.categorical} <= {*ours.categorical}:
+        scorer = Scorer([rival.head])
+        parts = in_threads(lambda n: scorer.scores(data.articles[n]), range(len(data.articles)))
+        scores = np.concatenate(list(parts))[:, 0]
+    found = comparison.compare(rival, model, scores, settings.training.live_shares)
+    return replace(model, card=model.card.changed(comparison=found))
