@@ -51,6 +51,7 @@ def test_a_mistake_inside_the_flow_prints_no_traceback(project, server):
     ("error", "attempts"),
     [(KeyError, 1), (InputError, 1), (TransientError, 3), (ConnectionError, 3)],
 )
+@pytest.mark.filterwarnings("ignore:.*without a flow run id")
 def test_only_a_fault_that_can_pass_is_tried_again(server, monkeypatch, error, attempts):
     from prefect.settings import PREFECT_API_URL, temporary_settings
     from triage.flows import tasks
