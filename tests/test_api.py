@@ -35,3 +35,13 @@ def test_nothing_and_odd_things_can_be_scored(model):
 def test_an_unknown_table_is_refused_with_the_known_ones(trained_workspace):
     with pytest.raises(triage.InputError, match="scores, confirm_good"):
         triage.read_table("score", trained_workspace)
+
+
+def test_dropping_a_category_leaves_the_live_model_alone(cli, model, labelled):
+    model.with_category("zh", labelled[:200].assign(category=labelled.language)).save("workspace")
+    loaded = triage.load_model()
+    newer = model.save("workspace")
+    with pytest.raises(triage.InputError, match="no category 'hz'"):
+        loaded.without_category("hz")
+    assert loaded.without_category("ZH").save() == loaded.id
+    assert (triage.load_model().id, triage.load_model().categories) == (newer, [])

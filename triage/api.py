@@ -142,29 +142,33 @@ class Model:
         grading = categories.grading(settings, name)
         new = training.in_memory(settings, _rows(labelled_articles), grading)
         both = [*self._others(name), categories.named(new, name, threshold)]
-        both.sort(key=lambda model: model.card.category.casefold())
+        both.sort(key=lambda model: stored_categories.key(model.card.category))
         return Model(ModelSet(self._models.main, both), self._settings, self._dropped)
 
     def without_category(self, name: str) -> "Model":
         """A model without this category. Saving it removes the category from the workspace."""
         others = ModelSet(self._models.main, self._others(name))
-        return Model(others, self._settings, [*self._dropped, name.strip()])
+        return Model(
+            others, self._settings, [*self._dropped, stored_categories.among(self.categories, name)]
+        )
 
     def _others(self, name: str) -> list[stored.Model]:
-        key = name.strip().casefold()
-        return [one for one in self._models.categories if one.card.category.casefold() != key]
+        key = stored_categories.key
+        return [one for one in self._models.categories if key(one.card.category) != key(name)]
 
     def save(self, workspace: Place | None = None) -> str:
         """Add the model and its categories to a workspace, as `triage train` and `triage category
-        add` do. Returns its id there."""
-        project = _project(self._settings, workspace)
-        folder, own = project.workspace, {name.casefold() for name in self.categories}
+        add` do. Returns its id there. Models that were loaded from there are left as they are."""
+        project, main = _project(self._settings, workspace), self._models.main
+        folder, own = project.workspace, set(map(stored_categories.key, self.categories))
         for name in self._dropped:
-            if name.casefold() not in own:
+            if stored_categories.key(name) not in own:
                 stored_categories.remove(folder, name)
+        present = [path.name for path in stored_categories.folders(folder)]
         for model in self._models.categories:
-            stored_categories.add(folder, model, training.page)
-        saved = models.add(folder, self._models.main, training.page)
+            if model.id not in present:
+                stored_categories.add(folder, model, training.page)
+        saved = main if main.id in models.ids(folder) else models.add(folder, main, training.page)
         dashboard.refresh(project)
         return saved.id
 

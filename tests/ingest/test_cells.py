@@ -14,7 +14,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import triage
+from triage.ingest import articles as article_rows
 from triage.ingest import values
+from triage.settings import Features
 
 NUMBERS = st.text("0123456789.,-+e ", max_size=7) | st.sampled_from(
     ["inf", "-Infinity", "nan", "1e999", "0x10", "1_0", "n/a", "１２", "1.234", "1,5", "9" * 30]
@@ -110,3 +112,15 @@ def test_a_kept_column_may_have_any_name_and_type(cli, articles):
     cli("erase", batch.article_id[0])
     erased = cli.table("scores").set_index("article_id").loc[batch.article_id[0]]
     assert "secret" not in erased.tolist()
+
+
+def test_a_kept_float_is_not_taken_for_thousands_once_it_is_a_feature():
+    stored = pa.table({"text": ["a"] * 4, "price": ["1.261", "2.5", "1.234,5", "0.125"]})
+    usable, rejects = article_rows.from_stored(stored, Features(numeric=("price",)), ",")
+    assert usable["number:price"].to_pylist() == [2.5, 1234.5, 0.125]
+    assert rejects["row"].to_pylist() == [0]
+
+
+def test_two_columns_that_would_share_a_name_are_refused(cli, articles):
+    articles.assign(score=1, input_score=2).to_parquet("a.parquet")
+    assert "Rename" in cli.refusal("score", "a.parquet", "--set", "input.keep=[score,input_score]")

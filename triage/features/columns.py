@@ -63,12 +63,13 @@ class Layout:
     def terms(self) -> list[tuple[tuple[str, ...], int]]:
         """Each term sets one feature of a row: its columns, and the bins of its numbers."""
         groups = [(name,) for name in self.features.columns] + list(self.features.crosses)
-        return [
-            (names, bins)
-            for names in groups
-            for bins in (OWN_BINS if len(names) == 1 else CROSSED_BINS)
-            if any(name in self.edges for name in names) or bins == 4
-        ]
+
+        def binnings(names: tuple[str, ...]) -> tuple[int, ...]:
+            if not any(name in self.edges for name in names):
+                return (0,)  # one term, with no number to bin
+            return OWN_BINS if len(names) == 1 else CROSSED_BINS
+
+        return [(names, bins) for names in groups for bins in binnings(names)]
 
     def describe(self, names: tuple[str, ...], article: Mapping[str, Any]) -> str:
         return " and ".join(f"{name} = {article[carried(name)] or 'missing'}" for name in names)

@@ -54,6 +54,12 @@ class ArticleSpec:
     def __post_init__(self) -> None:
         if self.needs_text and not self.options.text:
             raise InputError("The model reads text, but input.text names no column.")
+        for name in self.carried:
+            if (ours := tables.carried(name)) != name and ours in self.carried:
+                raise InputError(
+                    f"The column '{name}' is stored as '{ours}', which is another of your "
+                    "columns. Rename one of them."
+                )
 
     @classmethod
     def for_features(cls, features: Features, decimal: DecimalMark | None) -> Self:
@@ -62,8 +68,8 @@ class ArticleSpec:
         return cls(options, True, features.columns, features.numeric, needs_id=False)
 
     def limited_to(self, header: Sequence[object]) -> Self:
-        """Without the columns that the main model can do without, unless `header` has them and
-        they can get a row rejected."""
+        """For scoring a frame with the columns `header`. The id, the time, and the columns that
+        only routing or a category needs may then be absent. If present, they are still checked."""
         present = {name_key(cell) for cell in header}
         required = {n: advice for n, advice in self.required.items() if name_key(n) in present}
         updated = self.options.updated if name_key(self.options.updated) in present else None
@@ -201,8 +207,8 @@ def from_stored(
 ) -> tuple[pa.Table, pa.Table]:
     """`convert` for rows laid out as in a queue or a batch. `row` becomes the place in `stored`.
 
-    A column that they lack is empty. Numbers keep the value that they were first read as, and
-    only a table without `tables.parsed` columns has its cells parsed.
+    A column that they lack is empty. Numbers keep the value that they were first read as. A
+    column that was stored as text alone is parsed now.
     """
 
     def column(name: str, kind: pa.DataType = tables.TEXT) -> pa.Array:
@@ -212,7 +218,14 @@ def from_stored(
     spec = replace(ArticleSpec.for_features(features, decimal), erased=erased)
     cells = {name: column(tables.carried(name)) for name in features.columns}
     cells |= {ID: column("article_id"), TEXT: column("text")}
-    batch = rows.table(ColumnRequest(), cells, "", np.arange(len(stored)))
+    typed, problems = {}, dict[int, str]()
     for name in features.numeric:
-        batch = batch.append_column(rows.typed(name), column(tables.parsed(name), tables.NUMBER))
+        typed[name] = column(tables.parsed(name), tables.NUMBER)
+        if decimal == "," and tables.parsed(name) not in stored.column_names:
+            typed[name], unsure = values.floats_in_text(cells[name])
+            why = f"{BAD_NUMBER}: '{name}' was kept as text, and may hold thousands or a fraction"
+            problems |= dict.fromkeys(unsure, why)
+    batch = rows.table(ColumnRequest(), cells, "", np.arange(len(stored)), problems)
+    for name, numbers in typed.items():
+        batch = batch.append_column(rows.typed(name), numbers)
     return convert(batch, spec)

@@ -66,7 +66,7 @@ def as_text(cells: Cells) -> pa.Array:
 
 
 def typed_numbers(cells: Cells) -> pa.Array:
-    """The cells that the source itself holds as fractions, and null for the others. Their text
+    """The cells that the source holds as floats or decimals, and null for the others. Their text
     must not be parsed again, since `input.decimal` says nothing about it."""
     if isinstance(cells, pa.Array):
         if pa.types.is_dictionary(cells.type):
@@ -76,5 +76,5 @@ def typed_numbers(cells: Cells) -> pa.Array:
         if not pa.types.is_decimal(cells.type):
             return pa.nulls(len(cells), pa.float64())
         cells = cells.to_pylist()
-    fractions = float | np.floating | Decimal
-    return pa.array([float(c) if isinstance(c, fractions) else None for c in cells], pa.float64())
+    numeric = float | np.floating | Decimal
+    return pa.array([float(c) if isinstance(c, numeric) else None for c in cells], pa.float64())

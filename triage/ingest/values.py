@@ -77,6 +77,14 @@ def numbers(
     return pc.coalesce(known, parsed).to_numpy(zero_copy_only=False), wrong
 
 
+def floats_in_text(column: pa.Array) -> tuple[pa.Array, list[int]]:
+    """For text that may come from floats or from a file with decimal commas: the values that only
+    a float can have left, and the places of cells such as 1.261, which either could."""
+    floats = pc.if_else(pc.match_substring_regex(column, r"^-?\d+\.\d+(e.\d+)?$"), column, None)
+    either = pc.match_substring_regex(column, r"^-?[1-9]\d{0,2}\.\d{3}$")
+    return floats.cast(pa.float64()), pc.indices_nonzero(either).to_pylist()
+
+
 def time(text: str) -> datetime:
     """ISO 8601, in UTC unless it says otherwise, or a Unix time in any unit down to ns."""
     text = text.strip()

@@ -6,6 +6,7 @@ from typing import Any
 from triage.errors import InputError
 from triage.ingest import articles, rows
 from triage.ingest.articles import ArticleSpec
+from triage.ingest.headers import name_key
 from triage.model.explanation import BASE, Explainer, Explanation
 from triage.model.head import Scorer
 from triage.model.model import Model
@@ -40,12 +41,16 @@ def explain(
 ) -> Explained:
     """A feature that is not in `columns` is taken to be missing."""
     features = model.head.layout.features
+    known = {name_key(name) for name in features.columns}
     for name in columns:
-        if name not in features.columns:
-            known = ", ".join(features.columns) or "none"
-            raise InputError(f"The model has no column '{name}' (it has: {known}).")
+        if name_key(name) not in known:
+            names = ", ".join(features.columns) or "none"
+            raise InputError(f"The model has no column '{name}' (it has: {names}).")
+    given = {name_key(name): cell for name, cell in columns.items()}
     spec = ArticleSpec.for_features(features, settings.input.decimal)
-    cells = {articles.TEXT: [text]} | {name: [columns.get(name)] for name in features.columns}
+    cells = {articles.TEXT: [text]} | {
+        name: [given.get(name_key(name))] for name in features.columns
+    }
     article, rejects = articles.convert(rows.table(spec.request, cells, "", [1]), spec)
     for reject in rejects.to_pylist():
         raise InputError(f"It cannot be scored: {reject['detail']}.")

@@ -62,7 +62,7 @@ def from_files(
     settings, workspace = project.settings, project.workspace
     last_verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1
     rows = partial(labelled.rows_of, found)
-    reviewed = verdict_labels.reviewed(project) if verdicts else ()
+    reviewed = verdict_labels.reviewed(project, grading.skipped) if verdicts else ()
     with workspace.scratch() as scratch:
         texts, features = Spool(scratch / "articles"), Spool(scratch / "features")
         data = runner.step(

@@ -4,6 +4,7 @@ A verdict from a queue was chosen by its score, so it only fits weights. The aud
 sample, so its verdicts also calibrate and judge, each by the inverse of its chance.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 
 import numpy as np
@@ -29,8 +30,8 @@ def _labels(project: Project) -> dict[str, tuple[float, float]]:
     return {i.review_id: (GRADES[i.verdict], w) for i, w in zip(found, weights, strict=True)}
 
 
-def reviewed(project: Project) -> Iterator[tuple[pa.Table, Floats, Floats]]:
-    """The reviewed articles, with their grades and weights."""
+def reviewed(project: Project, skipped: Counter[str]) -> Iterator[tuple[pa.Table, Floats, Floats]]:
+    """The reviewed articles, with their grades and weights. Unusable ones go to `skipped`."""
     workspace, settings, erased = project.workspace, project.settings, project.erased()
     labels = _labels(project) if reviews.paths(workspace, reviews.VERDICTS) else {}
     needed = set(map(tables.carried, settings.features.columns))
@@ -43,7 +44,9 @@ def reviewed(project: Project) -> Iterator[tuple[pa.Table, Floats, Floats]]:
             continue
         if not settings.input.text:
             batch = batch.drop_columns("text")
-        usable, _ = articles.from_stored(batch, settings.features, settings.input.decimal, erased)
+        decimal = settings.input.decimal
+        usable, rejects = articles.from_stored(batch, settings.features, decimal, erased)
+        skipped.update(rejects["reason"].to_pylist())
         if len(usable):
             ids = batch["review_id"].take(usable["row"]).to_pylist()
             grades, weights = np.array([labels[one] for one in ids]).T

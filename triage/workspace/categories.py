@@ -1,5 +1,6 @@
 """The categories' models. They are kept apart from the main models, and outlive them."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
@@ -11,6 +12,19 @@ from triage.workspace.folder import Workspace, next_number
 FOLDER = "categories"
 
 
+def key(name: str) -> str:
+    """The form in which categories' names are compared."""
+    return name.strip().casefold()
+
+
+def among(names: Iterable[str], name: str) -> str:
+    """The category's own spelling of `name`. Raises InputError if there is no such category."""
+    known = {key(one): one for one in names}
+    if key(name) not in known:
+        raise InputError(f"There is no category '{name}' (there are: {listed(known.values())}).")
+    return known[key(name)]
+
+
 def _all(workspace: Workspace) -> list[tuple[str, Path]]:
     paths = (workspace / FOLDER / name for name in workspace.names(FOLDER))
     return [(modelfiles.read_card(path).category, path) for path in paths]
@@ -18,7 +32,7 @@ def _all(workspace: Workspace) -> list[tuple[str, Path]]:
 
 def folders(workspace: Workspace) -> list[Path]:
     """In the order of their names. Of two models for one name, the later counts."""
-    latest = {name.casefold(): path for name, path in _all(workspace)}
+    latest = {key(name): path for name, path in _all(workspace)}
     return [path for _, path in sorted(latest.items())]
 
 
@@ -27,7 +41,7 @@ def load(workspace: Workspace) -> tuple[Model, ...]:
 
 
 def _named(workspace: Workspace, name: str) -> list[Path]:
-    return [path for known, path in _all(workspace) if known.casefold() == name.casefold()]
+    return [path for known, path in _all(workspace) if key(known) == key(name)]
 
 
 def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Path:
@@ -45,11 +59,7 @@ def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Path:
 
 
 def known_as(workspace: Workspace, name: str) -> str:
-    """The category's own spelling of `name`. Raises InputError if there is no such category."""
-    known = {one.casefold(): one for one, _ in _all(workspace)}
-    if name.casefold() not in known:
-        raise InputError(f"There is no category '{name}' (there are: {listed(known.values())}).")
-    return known[name.casefold()]
+    return among((known for known, _ in _all(workspace)), name)
 
 
 def remove(workspace: Workspace, name: str) -> None:
