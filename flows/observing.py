@@ -12,6 +12,7 @@ from prefect.logging.handlers import APILogHandler
 
 from triage import progress
 from triage.dashboard.alerts import Alert
+from triage.errors import without_cells
 from triage.operations import dashboard
 from triage.operations.pipeline import Chores
 from triage.project import Project
@@ -24,6 +25,9 @@ QUEUE_COLUMNS = ["queue", "backlog", "handed_out", "expired", "days_of_work"]
 
 
 class _ToPrefect(APILogHandler):
+    def format(self, record: logging.LogRecord) -> str:
+        return without_cells(super().format(record))
+
     def handleError(self, record: logging.LogRecord) -> None:
         """A line from a thread outside the flow run still reaches standard error."""
 
@@ -68,7 +72,8 @@ def observed(settings: Settings) -> Iterator[None]:
 
 def alert(settings: Settings, found: Alert) -> None:
     resource = {"prefect.resource.id": "triage.workspace", "triage.workspace": settings.workspace}
-    emit_event(f"triage.alert.{found.measure}", resource, payload=found.plain())
+    payload = found.changed(message=without_cells(found.message)).plain()
+    emit_event(f"triage.alert.{found.measure}", resource, payload=payload)
 
 
 def _table(key: str, description: str, rows: list[dict[str, Any]]) -> None:

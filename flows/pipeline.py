@@ -10,6 +10,7 @@ from prefect import flow
 from triage.flows import observing, tasks
 
 from triage import settingsfile
+from triage.errors import hiding_cells
 from triage.operations import pipeline
 from triage.project import Project
 from triage.runner import Runner
@@ -23,7 +24,11 @@ def _as_tasks(
     overrides: list[str] | None,
 ) -> Summary:
     project = Project.open(settingsfile.load(config, overrides or ()))
-    with observing.observed(project.settings), tasks.runner(project.settings.cluster) as runner:
+    with (
+        hiding_cells(),
+        observing.observed(project.settings),
+        tasks.runner(project.settings.cluster) as runner,
+    ):
         result = job(project, runner)
         observing.publish(project, result)
     return result.plain()

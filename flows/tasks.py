@@ -10,7 +10,7 @@ from prefect import task
 from prefect.cache_policies import NO_CACHE
 from triage.flows import workers
 
-from triage.errors import can_pass
+from triage.errors import can_pass, hiding_cells
 from triage.parallel import in_order
 from triage.runner import Item, Result, Runner
 from triage.settings import Cluster
@@ -24,7 +24,8 @@ def _failed_for_now(task: Any, run: Any, state: Any) -> bool:
 
 def _call(work: Callable[[], Any]) -> Any:
     # A step's arguments travel inside `work`, where neither Prefect nor Dask takes them apart.
-    return work()
+    with hiding_cells():
+        return work()
 
 
 def _task(name: str, repeatable: bool) -> Any:

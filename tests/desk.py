@@ -17,7 +17,10 @@ class Desk:
 
     def __init__(self, *overrides):
         self.now, self._files = START, 0
-        self.project = Project.open(settingsfile.load(None, overrides), self._tick)
+        self.project = self.open(*overrides)
+
+    def open(self, *overrides):
+        return Project.open(settingsfile.load(None, overrides), self._tick)
 
     def _tick(self):
         self.now += timedelta(seconds=1)

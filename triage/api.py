@@ -14,6 +14,7 @@ from triage import settingsfile, tables
 from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
+from triage.features import strings
 from triage.ingest import reader
 from triage.ingest.articles import ArticleSpec, convert, is_surely_usable
 from triage.ingest.formats import frames
@@ -30,6 +31,7 @@ from triage.training import train as training
 from triage.training.thresholds import tradeoff
 from triage.workspace import categories as stored_categories
 from triage.workspace import files, modelfiles, models, runs
+from triage.workspace.volume import Volume
 
 Place = str | PathLike[str]
 # The path of a settings file, or its content as a dictionary. None means the defaults.
@@ -91,8 +93,10 @@ class Model:
 
         def score(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
             usable, rejects = convert(batch, spec)
-            known = {name: usable[name] for name in ("row", "article_id", *numbers)}
-            return pa.table(known | models.score(usable)), rejects
+            known = {name: usable[name] for name in ("row", "article_id", "content_hash", *numbers)}
+            return pa.table(known | models.score(usable)), rejects.select(
+                ["row", "article_id", "reason"]
+            )
 
         parts = in_threads(score, reader.batched(frames.read(frame, spec.request)))
         schema = pa.schema([*tables.SCORES, tables.REJECTED.field("reason")])
@@ -106,7 +110,9 @@ class Model:
         routing, validation = self._settings.routing, self._models.main.validation()
         scored = self._scored(articles, self._models, self._models.spec(self._settings))
         usable = scored["score"].is_valid().to_numpy()
-        thresholds = goals.thresholds_for(scored["score"].to_numpy()[usable], routing, validation)
+        contents = strings.keys_of_hashes(scored["content_hash"].drop_null())
+        scores = scored["score"].to_numpy()[usable]
+        thresholds = goals.thresholds_for(scores, routing, validation, contents)
         routed = routes.assign(scored, thresholds, routing)
         names = ["article_id", "score", "category", "category_scores", "reason"]
         frame = scored.select(names).to_pandas(maps_as_pydicts="strict").set_axis(articles.index)
@@ -115,7 +121,8 @@ class Model:
 
     def evaluate(self, labelled: pd.DataFrame) -> dict[str, Any]:
         """The figures of `triage evaluate`, on the rows that the model never saw."""
-        return evaluate.evaluate(self._settings, self._models.main, _rows(labelled)).plain()
+        rows, unknown = _rows(labelled), Volume(None, None)
+        return evaluate.evaluate(self._settings, self._models.main, rows, unknown).plain()
 
     def explain(self, text: str = "", top: int = 15, **columns: Any) -> dict[str, Any]:
         """The score, its `logit`, and the `parts` that add up to that."""

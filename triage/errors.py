@@ -1,12 +1,20 @@
 """The errors that are reported without a traceback."""
 
-from collections.abc import Iterable
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 
 LONGEST_QUOTE = 40
+# The names of columns are from the settings, and follow one of a few words.
+_QUOTED = re.compile(
+    r"""(?P<name>\b(?:column|called|field|in) )?(?<!\w)(?P<mark>['"])(?:\\.|.)*?(?P=mark)""", re.I
+)
 
 
 class InputError(Exception):
     """The input, the settings or the workspace is at fault. Trying again will not help."""
+
+    full_message: str | None = None  # see `hiding_cells`
 
 
 class FileError(InputError):
@@ -30,6 +38,25 @@ def quoted(value: object) -> str:
     """A value from a user's file, for a message. A long one may be an article, and is withheld."""
     text = str(value)
     return repr(text) if len(text) <= LONGEST_QUOTE else f"<{len(text):,} characters>"
+
+
+def without_cells(message: str) -> str:
+    """For storing, where `triage erase` could not reach them: without what `quoted` put in."""
+    return _QUOTED.sub(lambda found: found[0] if found["name"] else "'…'", message)
+
+
+@contextmanager
+def hiding_cells() -> Iterator[None]:
+    """An InputError leaves without its cells, since Prefect stores it. `in_full` still has them."""
+    try:
+        yield
+    except InputError as error:
+        error.full_message, error.args = in_full(error), (without_cells(str(error)),)
+        raise
+
+
+def in_full(error: BaseException) -> str:
+    return getattr(error, "full_message", None) or str(error)
 
 
 def listed(values: Iterable[object], most: int = 20) -> str:

@@ -7,13 +7,12 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-import pyarrow as pa
 
 from triage.errors import InputError
 from triage.features import strings
 from triage.ingest.articles import Erased
 from triage.settings import Settings
-from triage.workspace import files, reviews
+from triage.workspace import reviews
 from triage.workspace.folder import Workspace, now
 
 
@@ -38,8 +37,7 @@ class Project:
             )
 
     def erased(self) -> Erased | None:
-        if not (paths := reviews.paths(self.workspace, reviews.ERASED)):
+        if not len(table := reviews.erasures(self.workspace)):
             return None
-        table = pa.concat_tables(map(files.read_table, paths))
         contents = strings.keys_of_hashes(table["content_hash"].drop_null())
         return Erased(np.unique(strings.keys(table["article_id"])), np.unique(contents))

@@ -128,7 +128,7 @@ class Input(Files):
     labelled: Places = ()
     articles: Places = ()
     database: Database | None = None
-    id: str = "id"
+    id: Annotated[Names, Field(min_length=1)] = ("id",)
     text: Names = ("text",)
     label: str = "label"
     category: str = "category"
@@ -199,17 +199,23 @@ class Goal(Section):
 
     share: Share | None = None
     count: Annotated[int, Field(ge=0)] | None = None
+    per_day: Annotated[int, Field(ge=0)] | None = None
     precision: Annotated[float, Field(gt=0, le=1)] | None = None
     recall: Annotated[float, Field(gt=0, le=1)] | None = None
     miss_cost: Annotated[float, Field(gt=0)] | None = None
     false_alarm_cost: Annotated[float, Field(gt=0)] | None = None
+
+    @property
+    def is_quota(self) -> bool:
+        return (self.share, self.count, self.per_day) != (None, None, None)
 
     @model_validator(mode="after")
     def _one_goal(self) -> Self:
         given, costs = set(self.model_dump(exclude_none=True)), {"miss_cost", "false_alarm_cost"}
         if given != costs and (len(given) != 1 or given & costs):
             raise ValueError(
-                "give one of share, count, precision and recall, or miss_cost and false_alarm_cost."
+                "give one of share, count, per_day, precision and recall, or miss_cost and "
+                "false_alarm_cost."
             )
         return self
 

@@ -9,6 +9,8 @@ QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
 AUDIT, OVERRIDE = "audit", "override"  # with the queues, where a batch's row may be from
 SUSPECT_ROWS = "held"  # the table of a run that keeps the text of suspects; see state/suspects.py
 
+UNSCORED = "unscored"  # the table of a run with the sightings that have no score
+REJECTED_ROUTE, RECALLED_ROUTE = "rejected", "recalled"  # in place of their routes
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", "UTC")
 
@@ -44,6 +46,11 @@ SCORES = pa.schema(
         column("updated", TIME, "The `input.updated` column, if one is set"),
         column("sequence", COUNT, "Orders all rows of the workspace by run, file and row"),
     ]
+)
+# What the state needs to know of a row.
+SIGHTINGS = pa.schema(
+    SCORES.field(name)
+    for name in ("article_id", "content_hash", "score", "route", "model_id", "updated", "sequence")
 )
 QUEUE = pa.schema(
     [*SCORES, column("priority", NUMBER, "Highest first: the chance of being right"), RECEIVED]
@@ -95,11 +102,21 @@ RUN_FIGURES = [
     column("unchanged", COUNT, "Rows skipped because their id and content were current"),
     column("rejected_by_reason", pa.map_(TEXT, COUNT), "The rejected rows, by reason"),
 ]
+_KEY = pa.uint64()
+READ_FILE = pa.struct(
+    dict.fromkeys(["path", "stamp", "digest"], TEXT)
+    | {"rows": COUNT, "fingerprint": _KEY, "id_fingerprint": _KEY, "sample": TEXT}
+    | {"open_row": COUNT, "open_id": _KEY, "is_unfinished": FLAG}
+)
 # A run's permanent summary, run.json.
 SUMMARY = pa.schema(
     [
         *RUN_FIGURES,
-        ("files", pa.list_(pa.struct(dict.fromkeys(["path", "stamp", "digest"], TEXT)))),
+        ("files", pa.list_(READ_FILE)),
+        ("reread", pa.list_(pa.list_(COUNT))),
+        ("retracted", pa.list_(COUNT)),
+        ("places", pa.list_(COUNT)),
+        (UNSCORED, COUNT),
         ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
         ("histogram", pa.list_(COUNT)),
         (SUSPECT_ROWS, COUNT),
@@ -117,6 +134,9 @@ SUMMARY = pa.schema(
 )
 
 REVIEW_ID = column("review_id", TEXT, "One article, handed to one reviewer once")
+SEEN_THROUGH = column(
+    "seen_through", COUNT, "The workspace's last `sequence` when it was handed out or overridden"
+)
 HANDED_FROM = column("queue", TEXT, "`confirm_good`, `confirm_bad` or `audit`")
 BATCH = pa.schema(
     [
@@ -136,6 +156,7 @@ BATCH = pa.schema(
         column("chance", NUMBER, "For an audit row, the chance that it had of being drawn"),
         column("reasons", TEXT, "What pushed the score most"),
         RECEIVED,
+        SEEN_THROUGH,
     ]
 )
 VERDICTS = pa.schema(
@@ -152,8 +173,13 @@ VERDICTS = pa.schema(
         column("override", FLAG, "Whether it came from `triage review override`"),
         column("reason", TEXT, "An override's reason"),
         column("overturned", TEXT, "The verdict that stood before an override"),
+        column("route", TEXT, "Where its score had sent the article"),
+        column("unsigned", FLAG, "Whether the row named no reviewer"),
+        SEEN_THROUGH,
     ]
 )
+# All that each returned file said, news or not.
+RETURNS = pa.schema({"reading": COUNT, "file": TEXT, "review_id": TEXT, "verdict": TEXT})
 ERASED = pa.schema([column("erased_at", TIME, "When it was erased"), ARTICLE_ID, CONTENT_HASH])
 
 # A queue's order. The id comes last so that a rerun gives reviewers the same one.

@@ -47,15 +47,14 @@ def test_the_tables_agree_with_the_runs_and_the_state(reviewed):
     )
 
 
-def test_a_large_workspace_carries_the_backlog_forward(reviewed, monkeypatch):
+def test_a_large_workspace_shows_the_last_count_with_its_time(reviewed, monkeypatch):
+    counted = reviewed.table("queues")
     monkeypatch.setattr(dashboard, "QUICK_ROWS", 0)
     reviewed.score(sample(300, 4).eval("text = text + id"))
-    reviewed("review", "export", "c.csv", "--size", 20, "--set", "review.audit_share=0")
-    queues = reviewed.table("queues")
-    assert (queues.backlog.sum(), queues.exact.any()) == (
-        reviewed("review", "status")["backlog"],
-        False,
-    )
+    assert reviewed.table("queues").equals(counted)
+    assert "backlog_timestamp_seconds" in Path("workspace/dashboard/metrics.prom").read_text()
+    reviewed("report")
+    assert reviewed.table("queues").backlog.sum() == reviewed("review", "status")["backlog"]
 
 
 @pytest.mark.skipif(not shutil.which("promtool"), reason="needs promtool, from Prometheus")

@@ -70,6 +70,7 @@ def test_a_day_in_and_out(desk):
     assert tomorrow["trained"]["from_verdicts"] == 15
     desk.wait(15)
     desk.run()
+    desk.run()  # it takes two to believe the clock
     sent = pd.concat(map(pd.read_parquet, sorted(Path("outbox").glob("decisions-*"))))
     replayed, now = dict(zip(sent.article_id, sent.decision, strict=True)), desk.decisions()
     assert now == dict.fromkeys(now, "normal") | replayed

@@ -9,8 +9,9 @@ import pytest
 
 from tests.conftest import sample
 from tests.desk import Desk
-from triage.review import export, selection, sheets
+from triage.review import export, items, selection, sheets
 from triage.state import queues
+from triage.workspace import lookup
 
 
 def frame(texts, prefix="a"):
@@ -174,3 +175,20 @@ def test_reasons_come_from_the_model_that_scored_and_explanations_add_up(cli, la
     strongest = explained["parts"][1]
     assert strongest["feature"] in text.lower().replace("，", ",").replace("！", "!")
     assert pd.read_parquet("b.parquet").reasons[0].startswith(f"“{strongest['feature']}” -")
+
+
+def test_a_tie_goes_to_someone_else(desk, texts):
+    desk.score(frame(texts["confirm_bad"][:1]))
+    item = desk.export()
+    desk.answer(item, "bad", "Ann")
+    desk.answer(item, "ordinary", "Bo")
+    assert export.export(desk.project, "a.csv", reviewers=["Ann", "Bo"]).rows == 0
+    assert desk.status()["tied"] == 1
+    assert export.export(desk.project, "b.csv", reviewers=["Ann", "Bo", "Cy"]).files == ["b-Cy.csv"]
+
+
+def test_long_texts_are_handed_out_whole_a_few_at_a_time(hostile, monkeypatch):
+    monkeypatch.setattr(lookup, "LONG_TEXT", 3)
+    monkeypatch.setattr(items, "PART_BYTES", 10)
+    hostile("review", "export", "b.parquet")
+    assert sorted(pd.read_parquet("b.parquet").text) == sorted(HOSTILE)

@@ -85,3 +85,34 @@ def test_queue_verdicts_teach_but_only_audits_judge(cli, labelled):
     card = cli("train", "l.parquet", "--set", "training.resampling=none")
     assert (card["from_verdicts"], card["validation"]["rows"]) == (200, 900 + 20)
     assert triage.load_model("workspace").evaluate(truth)["seen_in_training"] == 200
+
+
+def test_no_copy_of_an_old_file_undoes_a_correction_but_an_edit_does(cli, batch):
+    def verdict_after(name, *verdicts):
+        batch[: len(verdicts)].assign(verdict=verdicts).to_csv(name)
+        cli("review", "import", name)
+        return recorded()[batch.review_id[0]]
+
+    assert verdict_after("old.csv", "ordinary") == "ordinary"
+    assert verdict_after("new.csv", "bad") == "bad"
+    assert verdict_after("copy.csv", "ordinary") == "bad"
+    assert verdict_after("old.csv", "ordinary", "good") == "bad"
+    assert verdict_after("longer.csv", "ordinary", "bad", "bad") == "bad"
+    assert verdict_after("new.csv", "ordinary") == "ordinary"
+
+
+@pytest.mark.parametrize("names", [[None, "Ann"], ["Ann", None]])
+def test_a_name_on_one_of_two_verdicts_makes_no_second_voter(cli, batch, names):
+    for verdict, name in zip(["ordinary", "bad"], names, strict=True):
+        batch[:1].assign(verdict=verdict, reviewer=name).to_csv("b.csv")
+        cli("review", "import", "b.csv")
+    assert cli("history", batch.article_id[0])["decision"] == "suppress"
+
+
+def test_the_audit_can_promote_only_what_was_in_confirm_good(cli, articles):
+    cli.score(articles)
+    cli("review", "export", "b.parquet", "--queue", "audit", "--size", 400)
+    pd.read_parquet("b.parquet").assign(verdict="good").to_csv("b.csv")
+    cli("review", "import", "b.csv")
+    queued = cli.table("confirm_good").text.nunique()
+    assert cli("decisions", "d.csv")["promote"] == queued > 0

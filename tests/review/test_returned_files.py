@@ -8,6 +8,8 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
+from triage.review import reviewids
+
 RETURNED = Path(__file__).with_name("returned")
 ARTICLES = {
     "id": ["007", "12345678901234567890", "c"],
@@ -22,7 +24,9 @@ SETTINGS = '[routing]\nlow = 1\nhigh = 1\nimpact = "rank"\n[review]\naudit_share
 
 
 @pytest.fixture
-def handed_out(cli):
+def handed_out(cli, monkeypatch):
+    # The ids in the files have no random part.
+    monkeypatch.setattr(reviewids, "new", lambda batch, n, _, text, __: f"r{batch}-{n}-{text[:6]}")
     cli.settings(SETTINGS)
     cli.score(ARTICLES)
     cli("review", "export", "batch.json")

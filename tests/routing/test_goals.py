@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 import triage
 from tests.conftest import sample
+from tests.desk import Desk
 from tests.model.test_training import noisy
 from triage.ingest import reader, shards
 from triage.routing.quotas import ThresholdPlan
@@ -19,7 +22,8 @@ END = st.builds(Goal, count=st.integers(0, 30)) | st.builds(Goal, share=st.float
 )
 def test_quotas_are_never_exceeded_and_never_overlap(scores, low, high):
     scores = np.array(scores)
-    thresholds = ThresholdPlan(low, high).settle(np.array_split(scores, 5), len(scores))
+    rows = np.array([scores, np.arange(len(scores))])
+    thresholds, _ = ThresholdPlan(low, high).settle(np.array_split(rows, 5, axis=1), len(scores))
     assert 0 <= thresholds.low <= thresholds.high <= 1
     for goal, queued in ((low, scores < thresholds.low), (high, scores > thresholds.high)):
         if isinstance(goal, Goal):
@@ -101,3 +105,40 @@ def test_impact_ranks_a_queue_and_changes_nothing_else(cli, articles):
     assert (queue.priority == (1 - queue.score) * queue.views.astype(int)).all()
     cli("review", "export", "b.parquet", "--queue", "confirm_bad", "--size", 5)
     assert pd.read_parquet("b.parquet").article_id.tolist() == queue.article_id[:5].tolist()
+
+
+def test_copies_take_one_place_of_a_quota(cli, model):
+    articles = sample(1000, 3).drop_duplicates("text")
+    worst = articles.text.iloc[model.score(articles).argmin()]
+    flood = pd.DataFrame({"id": [f"copy {n}" for n in range(101)], "text": worst})
+    run = cli.score(both := pd.concat([articles, flood]), "--set", "routing.low={count=100}")
+    assert (run["confirm_bad"], cli.table("confirm_bad").text.nunique()) == (201, 100)
+    routed = triage.load_model(settings={"routing": {"low": {"count": 100}}}).route(both)
+    assert (routed.route == "confirm_bad").sum() == 201
+
+
+def test_a_quota_leaves_a_quiet_hour_alone(cli):
+    harmless = sample(400, 3).query("label != 'bad'")[:160]
+    assert cli.score(harmless, "--set", "routing.low={count=270}")["confirm_bad"] < 16
+
+
+@pytest.mark.parametrize(("cron", "runs"), [("0 */4 * * *", 6), ("0 2 * * *", 1)])
+def test_a_daily_quota_is_spread_over_the_days_runs(cli, cron, runs):
+    desk, queued = Desk("routing.low={per_day=30}", f"schedule.cron={cron}"), []
+    for seed in range(2 * runs):
+        queued.append(desk.score(sample(400, seed).drop_duplicates("text"))["confirm_bad"])
+        desk.wait(1 / runs)
+    assert sum(queued[:runs]) == sum(queued[runs:]) == 30
+    assert queued == pytest.approx([30 / runs] * 2 * runs, abs=1)
+
+
+def test_figures_under_a_count_are_those_of_the_runs(cli, labelled):
+    cli.settings('[routing]\nlow = { count = 30 }\n[training]\nresampling = "none"')
+    run = cli.score(sample(200, 3))
+    labelled.to_parquet("l.parquet")
+    assert cli("train", "l.parquet")["validation"]["confirm_bad"]["share"] == pytest.approx(
+        30 / 200, abs=0.002
+    )
+    assert [row["threshold"] for row in cli("thresholds")["low"] if row["in_use"]] == [run["low"]]
+    cli("report")
+    assert f"{run['low']:.3g}" in Path("report.html").read_text()

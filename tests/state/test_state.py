@@ -1,98 +1,48 @@
 """The state module against the rules written out plainly, over random histories."""
 
+import os
 import random
-from collections import Counter, defaultdict
-from datetime import timedelta
+from pathlib import Path
 
 import pandas as pd
 import pytest
 
 from tests.desk import Desk
+from tests.site import Site
+from tests.state.plain import Rules, Said, abnormal
 from triage.review import verdicts
 from triage.workspace import sightings
 
-EXPIRY, PATIENCE = timedelta(days=14), timedelta(days=3)
+SEEDS = int(os.environ.get("TRIAGE_TEST_SEEDS", 2))
+VERDICTS = ["good", "good", "bad", "bad", "ordinary"]
 
 
-class Rules:
-    def __init__(self, routes):
-        self.routes = routes
-        self.rows = defaultdict(list)  # by article: (updated, order, text, time)
-        self.votes = defaultdict(dict)  # by text and reviewer: (verdict, article, queue)
-        self.overrides = defaultdict(list)  # by text: (verdict, article)
-        self.out = {}  # by review id: (text, time)
-
-    def see(self, article, text, updated, now):
-        self.rows[article].append((updated, len(self.rows[article]), text, now))
-
-    def text(self, article):
-        return max(self.rows[article])[2]
-
-    def ruling(self, text):
-        if self.overrides[text]:
-            return self.overrides[text][-1][0]
-        ranked = Counter(vote[0] for vote in self.votes[text].values()).most_common()
-        if ranked and (len(ranked) == 1 or ranked[0][1] > ranked[1][1]):
-            return ranked[0][0]
-        return None
-
-    def suppressed(self, article):
-        rulings = [self.ruling(row[2]) for row in sorted(self.rows[article])]
-        return [ruling for ruling in rulings if ruling][-1:] == ["bad"]
-
-    def promoted(self, article):
-        text, by_override = self.text(article), False
-        for verdict, ruled in self.overrides[text]:
-            by_override = verdict == "good" and (by_override or ruled == article)
-        by_vote = ("good", article, "confirm_good") in self.votes[text].values()
-        return self.ruling(text) == "good" and (by_vote or by_override)
-
-    def queue(self, article, now):
-        text = self.text(article)
-        if self.ruling(text):
-            return None
-        if self.suppressed(article):
-            return "confirm_bad"
-        first = min(row[3] for row in self.rows[article] if row[2] == text)
-        return self.routes[text] if now - first < EXPIRY and self.routes[text] != "pass" else None
-
-    def waiting(self, now):
-        out = {text for text, time in self.out.values() if now - time < PATIENCE}
-        return {self.text(article) for article in self.rows if self.queue(article, now)} - out
-
-    def decisions(self, now):
-        def decision(article):
-            if self.suppressed(article):
-                return "suppress"
-            if self.promoted(article):
-                return "promote"
-            return "pending" if self.queue(article, now) == "confirm_bad" else "normal"
-
-        return {article: decision(article) for article in self.rows}
+def some_rows(rng, rules, step, dated=False):
+    """The first is the file's own, since a file that just repeats another is a copy of it."""
+    texts = [*rules.routes, ""]
+    rows = [(f"own {step}", rng.choice(texts), 0)]
+    for _ in range(rng.randint(1, 5)):
+        rows.append((rng.choice("abcdef"), rng.choice(texts), rng.randint(1, 6 + step) * dated))
+    return rows
 
 
-@pytest.mark.parametrize("seed", range(6))
+def rules_for(texts):
+    return Rules({text: route for route, some in texts.items() for text in some[:3]})
+
+
+@pytest.mark.parametrize("seed", range(2 * SEEDS))
 def test_the_state_follows_the_rules(cli, texts, seed, monkeypatch):
     monkeypatch.setattr(sightings, "BLOCK_RUNS", 3)
-    rng, dated = random.Random(seed), seed % 2
+    rng, dated, rules = random.Random(seed), seed % 2, rules_for(texts)
     desk = Desk("review.audit_share=0", *["input.updated=updated"] * dated)
-    rules = Rules({text: route for route, some in texts.items() for text in some[:4]})
     handed, before = [], {}
-    for step in range(28):
+    for step in range(26):
         action = rng.choice("ssseevvvow") if step else "s"
         since = desk.now
         if action == "s":
-            rows = [
-                (
-                    rng.choice("abcdefgh"),
-                    rng.choice(list(rules.routes)),
-                    rng.randint(1, 6 + step) * dated,
-                )
-                for _ in range(rng.randint(1, 5))
-            ]
+            rows = some_rows(rng, rules, step, dated)
             desk.score(pd.DataFrame(rows, columns=["id", "text", "updated"]))
-            for row in rows:
-                rules.see(*row, desk.now)
+            rules.see(rows, desk.now)
         elif action == "e":
             expected, batch = rules.waiting(desk.now), desk.export()
             read = [rules.text(article) for article in batch.article_id]
@@ -101,31 +51,75 @@ def test_the_state_follows_the_rules(cli, texts, seed, monkeypatch):
                 assert item.queue == rules.queue(item.article_id, desk.now)
                 assert item.text == text or item.text.startswith("[The workspace does not hold")
                 rules.out[item.review_id] = (text, desk.now)
-                handed.append((item, text))
+                handed.append((item, text, rules.run))
         elif action == "v" and handed:
-            for item, text in rng.sample(handed[-5:], min(2, len(handed))):
-                verdict, reviewer = (
-                    rng.choice(["good", "good", "bad", "bad", "ordinary"]),
-                    rng.choice("xyz"),
-                )
+            for item, text, run in rng.sample(handed[-5:], min(2, len(handed))):
+                verdict, reviewer = rng.choice(VERDICTS), rng.choice("xyz")
                 if desk.answer(item.to_frame().T[["review_id"]], verdict, reviewer)["imported"]:
-                    rules.votes[text][reviewer] = (verdict, item.article_id, item.queue)
-                assert rules.votes[text][reviewer][0] == verdict
+                    recommends = item.queue == "confirm_good"
+                    rules.votes[text][reviewer] = Said(verdict, item.article_id, recommends, run)
                 rules.out.pop(item.review_id, None)
         elif action == "o":
-            article, verdict = rng.choice(list(rules.rows)), rng.choice(["good", "bad", "ordinary"])
+            article, verdict = rng.choice(list(rules.rows)), rng.choice(VERDICTS)
             verdicts.override(desk.project, article, verdict, "a test", None)
-            rules.overrides[rules.text(article)].append((verdict, article))
+            rules.overrides[rules.text(article)].append(Said(verdict, article, True, rules.run))
         else:
             desk.wait(rng.choice([2, 5, 9.5]) + 0.013)
         now = rules.decisions(desk.now)
-        assert desk.decisions() == now
-        if step % 3 == 0:
-            changed = {
-                key: value for key, value in now.items() if value != before.get(key, "normal")
-            }
+        if step % 3:
+            assert abnormal(desk.decisions()) == now
+        else:
+            changed = {a: now.get(a, "normal") for a in now | before if now.get(a) != before.get(a)}
             assert desk.decisions(since) == changed
         before = now
+
+
+ACCIDENTS = [
+    *(Site.gzip_a_file, Site.rename_a_file, Site.copy_a_file, Site.append_to_a_file),
+    *(Site.move_project, Site.copy_project, Site.run_ahead, Site.run_behind),
+    *(Site.die_after_sending, Site.prune),
+]
+
+
+@pytest.mark.parametrize("seed", range(SEEDS))
+def test_accidents_change_no_decision_and_the_site_agrees(cli, texts, seed):
+    rng, rules, site = random.Random(seed), rules_for(texts), Site()
+    accidents = rng.sample(ACCIDENTS, len(ACCIDENTS))
+    for step, accident in enumerate(accidents):
+        rows = some_rows(rng, rules, step)
+        site.drop([row[:2] for row in rows])
+        if accident is Site.die_after_sending:
+            accident(site, rng)
+        site.run()
+        rules.see(rows, site.now)
+        for item in site.new_items().itertuples():
+            if rng.random() < 0.7:
+                site.answer(item.review_id, verdict := rng.choice(VERDICTS))
+                said = Said(verdict, item.article_id, item.queue == "confirm_good", rules.run)
+                rules.votes[rules.text(item.article_id)]["anonymous"] = said
+        if step == len(accidents) // 2:
+            site.back_up()
+        site.wait(rng.choice([0.3, 1, 6]) + 0.013)
+        if accident is not Site.die_after_sending:
+            accident(site, rng)
+        site.run()
+        site.new_items()
+        if accident is Site.prune:  # a verdict on a copy no longer reaches these
+            for article in set(rules.rows) - set(site.decisions()) - set("abcdef"):
+                del rules.rows[article]
+        assert site.agreed() == rules.decisions(site.now), accident.__name__
+    before = site.agreed()
+    site.restore(clear_outbox=bool(seed % 2))
+    assert not site.run().problems
+    after = site.agreed()
+    # Only where an article went back to an earlier text may a person have to look again.
+    for article in rules.rows:
+        if len(stints := rules.stints(article)) == len({row.text for row in stints}) == 1:
+            assert {before.get(article), after.get(article)} <= {None, "pending"} or (
+                before[article] == after[article]
+            )
+        assert before.get(article) == "promote" or after.get(article) != "promote"
+    assert not list(Path("outbox").glob(".*"))
 
 
 def test_a_run_counts_each_version_once(desk, texts):

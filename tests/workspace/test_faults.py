@@ -119,5 +119,5 @@ def test_a_damaged_model_is_named_and_refused(cli, name, damage):
 
 
 def test_a_newer_workspace_is_refused(cli):
-    Path("workspace/format.json").write_text('{"format": 2}')
+    Path("workspace/format.json").write_text('{"format": 99}')
     assert "newer release" in cli.refusal("models", "list")

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from triage import progress
-from triage.errors import WRONG_PATH, InputError, TransientError
+from triage.errors import WRONG_PATH, InputError, TransientError, in_full
 
 if TYPE_CHECKING:
     from triage.project import Project
@@ -116,7 +116,7 @@ def _failure(error: BaseException) -> tuple[str, int]:
         return "Out of memory.", 1
     if isinstance(error, KeyboardInterrupt):
         return "Interrupted. Nothing was left half done.", 1
-    return str(error), 2 if isinstance(error, InputError) else 1
+    return in_full(error), 2 if isinstance(error, InputError) else 1
 
 
 def _print_json(data: dict[str, Any]) -> None:

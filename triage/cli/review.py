@@ -127,6 +127,8 @@ def status(options: Options) -> Outcome:
         rates.append((f"{name} confirmed", _rate(queue.confirmation)))
     audit, missed = result.audit, result.audit.missed_bad_articles
     rates.append(("reviewers agree", _rate(result.agreement, "pairs")))
+    if result.tied:
+        rates.append(("ties to break", f"{result.tied:,}"))
     rates.append(("bad among the passed", _rate(audit.bad_among_passed, "audits")))
     if missed.estimate is not None:
         rates.append(
@@ -168,7 +170,11 @@ def _event(event: "Event", article: str) -> str:
     copy = "" if event.article_id in (None, article) else f", on the identical {event.article_id}"
     match event.event:
         case "scored":
+            if event.score is None:
+                return f"in run {event.run_id}, since pruned"
             return f"{event.score:.3f}, {event.route}, in run {event.run_id}"
+        case "rejected":
+            return f"in run {event.run_id}"
         case "handed out":
             return f"from {event.queue}, in batch {event.batch_id}{copy}"
         case "verdict":

@@ -71,7 +71,8 @@ def thresholds(
         for row in end:
             precision = _with_interval(row.precision, row.precision_interval)
             recall = _with_interval(row.recall, row.recall_interval)
-            rows.append((f"{row.threshold:g}", row.articles_a_day, precision, recall))
+            name = f"{row.threshold:.4g}" + " (last run)" * row.in_use
+            rows.append((name, row.articles_a_day, precision, recall))
         parts.append(grid(rows))
     fits = "".join(
         f"\n  {end} = {{ share = {x:.3g} }}" for end, x in result.share_that_fits.items()

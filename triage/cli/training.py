@@ -36,11 +36,12 @@ def train(options: Options, files: Files = None) -> Outcome:
 def evaluate(options: Options, files: Files = None) -> Outcome:
     """Measure the live model on labelled rows that it never saw."""
     from triage.training import evaluate, labelled
-    from triage.workspace import models
+    from triage.workspace import models, volume
 
     project = options.project()
     rows = partial(labelled.rows_of, labelled.find(project, files or []))
-    figures = evaluate.evaluate(project.settings, models.live(project.workspace), rows)
+    model, usual = models.live(project.workspace), volume.recent(project.workspace)
+    figures = evaluate.evaluate(project.settings, model, rows, usual)
     return Outcome(figures, wording.evaluated(figures))
 
 

@@ -26,6 +26,8 @@ MESSAGES = {
     "unknown_words": "{value:.0%} of the words are new to the model (limit {limit:.0%}).",
     "volume": "Volume jumped to {value:,.0f} articles in one run (limit {limit:,.0f}).",
     "rejected_share": "{value:.1%} of the rows were rejected (limit {limit:.1%}).",
+    "id_collisions": "{value:,.0f} of the files have another file's ids with other texts, so they "
+    "hide its articles. If they are different articles, add a column to input.id.",
     "confirm_good_rate": "Reviewers confirm only {value:.0%} of confirm_good (limit {limit:.0%}).",
     "confirm_bad_rate": "Reviewers confirm only {value:.0%} of confirm_bad (limit {limit:.0%}).",
     "backlog_days": "The backlog is {value:,.1f} days of work; articles expire after {limit:g}.",
@@ -86,6 +88,10 @@ def of_run(
     return measures
 
 
+def of_collisions(files: int) -> list[Measure]:
+    return [_above("id_collisions", files, 0)] if files else []
+
+
 def _pooled(batches: list[BatchRate], enough: int) -> tuple[float, int]:
     """Take batches off the end until they hold `enough` reviews. Their rate, and that number."""
     confirmed, count = 0.0, 0
@@ -95,8 +101,13 @@ def _pooled(batches: list[BatchRate], enough: int) -> tuple[float, int]:
     return confirmed / max(count, 1), count
 
 
-def of_reviews(days_of_work: float, rates: Sequence[BatchRate], review: Review) -> list[Measure]:
-    measures = [_above("backlog_days", days_of_work, review.expire_days)]
+def of_reviews(
+    days_of_work: float | None, rates: Sequence[BatchRate], review: Review
+) -> list[Measure]:
+    """`days_of_work` is None if the backlog has not been counted."""
+    measures = (
+        [] if days_of_work is None else [_above("backlog_days", days_of_work, review.expire_days)]
+    )
     for queue in QUEUES:
         batches = [row for row in rates if row.measure == queue]
         rate, count = _pooled(batches, LEAST_REVIEWS)

@@ -46,6 +46,8 @@ def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Alert]) -> bytes:
         ("backlog_work_seconds", "days_of_work", 86400, "The time to review the backlog."),
     ):
         gauge(name, meaning, "queue", {row["queue"]: (row[column] or 0) * factor for row in queues})
+    counted = {row["queue"]: row["as_of"].timestamp() for row in queues}
+    gauge("backlog_timestamp_seconds", "When the backlog was counted.", "queue", counted)
     rates = {row["measure"]: row["rate"] for row in dashboard["reviews"].to_pylist()}
     gauge("review_ratio", "Each review measure, in the last batch that has it.", "measure", rates)
     for model in dashboard["models"].filter(dashboard["models"]["live"]).to_pylist():

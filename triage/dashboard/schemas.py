@@ -32,13 +32,13 @@ TABLES = {
     "queues": pa.schema(
         [
             column("queue", TEXT, "`confirm_good` or `confirm_bad`"),
-            column("as_of", TIME, "When the row was written"),
+            column("as_of", TIME, "When it was counted"),
             column("backlog", COUNT, "Distinct contents that wait to be handed out"),
             column("handed_out", COUNT, "Distinct contents that reviewers hold"),
             column("expired", COUNT, "Articles that expired unread, over the runs that are kept"),
             column("oldest_days", NUMBER, "The age of the oldest that waits"),
             column("days_of_work", NUMBER, "`backlog` over `review.capacity`"),
-            column("exact", FLAG, "False if carried forward from the last count"),
+            column("exact", FLAG, "Always true: no figure is an estimate"),
         ]
     ),
     "reviews": pa.schema(

@@ -27,7 +27,11 @@ NO_TEXT, NO_ID, TOO_LARGE = "no text", "no id", "too large"
 ERASED = "erased"
 ROUNDED_ID, BAD_NUMBER, BAD_TIME = "rounded id", "unreadable number", "unreadable time"
 ID, TEXT = "\0id", "\0text"  # no user's column is called so
-REJECTS = pa.schema([field for field in tables.REJECTED if field.name != "run_id"])
+# A rejected row has a content hash if it is a version of an article, though one without a score.
+VERSION = ("content_hash", "updated", "sequence")
+REJECTS = pa.schema(
+    [*(f for f in tables.REJECTED if f.name != "run_id"), *map(tables.SCORES.field, VERSION)]
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +68,7 @@ class ArticleSpec:
     @classmethod
     def for_features(cls, features: Features, decimal: DecimalMark | None) -> Self:
         """For rows that we lay out ourselves: with the columns TEXT, perhaps ID, and these."""
-        options = Input(id=ID, text=(TEXT,), decimal=decimal)
+        options = Input(id=(ID,), text=(TEXT,), decimal=decimal)
         return cls(options, True, features.columns, features.numeric, needs_id=False)
 
     def limited_to(self, header: Sequence[object]) -> Self:
@@ -79,7 +83,7 @@ class ArticleSpec:
             numeric=tuple(name for name in self.numeric if name in (*self.features, *required)),
             required=required,
             optional=(),
-            needs_id=name_key(self.options.id) in present,
+            needs_id={*map(name_key, self.options.id)} <= present,
         )
 
     @property
@@ -94,7 +98,9 @@ class ArticleSpec:
             required = dict.fromkeys(options.text, "Set input.text in triage.toml.") | required
         if options.updated:
             required[options.updated] = "Correct input.updated in triage.toml."
-        optional = (options.id, *options.text, *self.optional)
+        if len(options.id) > 1 and self.needs_id:
+            required |= dict.fromkeys(options.id, "Correct input.id in triage.toml.")
+        optional = (*options.id, *options.text, *self.optional)
         return ColumnRequest(required | dict(self.required), optional, self.numeric)
 
 
@@ -119,6 +125,14 @@ def _content(batch: pa.Table, text: pa.Array, no_text: Flags, spec: ArticleSpec)
     return pc.if_else(pa.array(no_text), pc.binary_join_element_wise(*cells, "\x1f"), text)
 
 
+def _joined_ids(parts: Sequence[pa.Array]) -> pa.Array:
+    """Colons part them. One within a part gets a backslash, so that no two ids can meet."""
+    if len(parts) == 1:
+        return parts[0]
+    escaped = (pc.replace_substring_regex(part, r"[:\\]", r"\\\0") for part in parts)
+    return pc.binary_join_element_wise(*escaped, ":")
+
+
 def _id_problems(ids: pa.Array) -> dict[int, str]:
     problems = dict.fromkeys(np.flatnonzero(_blank(ids)).tolist(), f"{NO_ID}: the id is empty")
     if (strings.buffers(ids)[0] == ord("+")).any():
@@ -130,24 +144,38 @@ def _id_problems(ids: pa.Array) -> dict[int, str]:
     return problems
 
 
-def _rejects(batch: pa.Table, ids: pa.Array | None, problems: Mapping[int, str]) -> pa.Table:
-    if not problems:
-        return REJECTS.empty_table()
-    places = sorted(problems)
-    reasons, details = zip(*(problems[place].split(": ", 1) for place in places), strict=True)
-    known = [one or None for one in ids.take(places).to_pylist()] if ids else [None] * len(places)
-    where = batch.select([rows.SOURCE, rows.ROW]).take(places)
-    return pa.table([where[0].cast(pa.string()), where[1], reasons, details, known], schema=REJECTS)
+def _rejects(
+    rejected: pa.Table, problems: Sequence[str], has_id: bool, is_version: Flags
+) -> pa.Table:
+    """`rejected` is laid out as articles are."""
+    reasons, details = zip(*(problem.split(": ", 1) for problem in problems), strict=True)
+    ids, hashes = (strings.whole(rejected[name]) for name in ("article_id", "content_hash"))
+    # Empty texts are no copies of each other, so each article's has a hash of its own.
+    own = strings.content_hashes(pc.binary_join_element_wise("\0no text", ids, " "))
+    hashes = pc.if_else(_blank(strings.whole(rejected["content"])), own, hashes)
+    found = {
+        "source": rejected["source"].cast(pa.string()),
+        "reason": reasons,
+        "detail": details,
+        "article_id": pc.if_else(has_id & ~_blank(ids), ids, None),
+        "content_hash": pc.if_else(is_version, hashes, None),
+    }
+    return pa.table(
+        [found[n] if n in found else rejected[n] for n in REJECTS.names], schema=REJECTS
+    )
 
 
-def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
-    """The batch's articles and its rejected rows. Each row is in exactly one of them."""
+def convert(batch: pa.Table, spec: ArticleSpec, first: int = 0) -> tuple[pa.Table, pa.Table]:
+    """The batch's articles and its rejected rows. Each row is in exactly one of them, with a
+    `sequence` that counts from `first`."""
     options, count, present = spec.options, len(batch), batch.column_names
     parts = [_filled(batch[name]) for name in options.text if name in present]
     text = reduce(_join, parts) if parts else pa.repeat("", count)
     no_text = _blank(text)
-    hashes = strings.content_hashes(_content(batch, text, no_text, spec))
-    ids = _filled(batch[options.id]) if options.id in present else None
+    content = _content(batch, text, no_text, spec)
+    hashes = strings.content_hashes(content)
+    id_parts = [_filled(batch[name]) for name in options.id if name in present]
+    ids = _joined_ids(id_parts) if len(id_parts) == len(options.id) else None
     columns = {
         "article_id": hashes if ids is None else ids,
         "content_hash": hashes,
@@ -155,9 +183,10 @@ def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
         "source": batch[rows.SOURCE],
         "row": batch[rows.ROW],
         "updated": pa.nulls(count, tables.TIME),
+        "sequence": np.arange(first, first + count),
     }
     if ids is None and spec.needs_id:
-        warn_once(f"There is no column '{options.id}' (input.id), so content hashes are the ids.")
+        warn_once(f"There is no column '{options.id[0]}' (input.id), so content hashes are ids.")
     for name in spec.carried:
         if name not in present:
             warn_once(f"There is no column '{name}' (input.keep), so it is left empty.")
@@ -165,7 +194,10 @@ def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
         columns[tables.carried(name)] = received
 
     # A row is rejected for one reason. Each check overrides those before it.
-    problems = {} if ids is None or not spec.needs_id else _id_problems(ids)
+    unnamed = dict[int, str]()
+    for part in id_parts if spec.needs_id else ():
+        unnamed |= _id_problems(part)
+    problems = dict(unnamed)
     for name in spec.numeric:
         cells, typed = strings.whole(batch[name]), strings.whole(batch[rows.typed(name)])
         numbers, wrong = values.numbers(cells, typed, name, options.decimal)
@@ -186,9 +218,16 @@ def convert(batch: pa.Table, spec: ArticleSpec) -> tuple[pa.Table, pa.Table]:
         problems |= {n: note for n, note in enumerate(batch[rows.PROBLEM].to_pylist()) if note}
 
     articles = pa.table(columns)
-    if problems:
-        articles = articles.filter(~np.isin(np.arange(count), list(problems)))
-    return articles, _rejects(batch, ids, problems)
+    if not problems:
+        return articles, REJECTS.empty_table()
+    places = sorted(problems)
+    why, has_id = [problems[place] for place in places], ids is not None
+    is_whole = np.array([not one.startswith((rows.MALFORMED, rows.UNFINISHED)) for one in why])
+    is_version = is_whole & ~np.isin(places, list(unnamed)) & (has_id | ~no_text[places])
+    rejected = articles.select(["article_id", "source", "row", *VERSION])
+    rejected = rejected.append_column("content", content).take(places)
+    rejects = _rejects(rejected, why, has_id, is_version)
+    return articles.filter(~np.isin(np.arange(count), places)), rejects
 
 
 def is_surely_usable(text: object) -> bool:

@@ -11,7 +11,7 @@ from triage.ingest.cells import Cells
 from triage.ingest.headers import ColumnRequest
 
 SOURCE, ROW, PROBLEM = "\0source", "\0row", "\0problem"  # no user's column is called so
-MALFORMED, UNDECODABLE = "malformed row", "invalid encoding"
+MALFORMED, UNDECODABLE, UNFINISHED = "malformed row", "invalid encoding", "unfinished row"
 
 
 def typed(name: str) -> str:

@@ -3,6 +3,7 @@
 import glob
 import io
 import os
+import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -43,6 +44,7 @@ class Source:
     modified: float
     url: str | None = field(default=None, repr=False)  # unlike `path`, it may hold a token
     content: bytes | None = field(default=None, repr=False, compare=False)  # if fetched ahead
+    may_grow: bool = field(default=False, compare=False)  # so an unended last row is not taken
 
     @property
     def compression(self) -> str | None:
@@ -57,14 +59,28 @@ class Source:
             return io.BytesIO(self.content)
         return remote.download(self.url, self.stamp) if self.url else Path(self.path).open("rb")
 
-    def digest(self) -> str:
+    def digest(self, size: int | None = None) -> str:
+        """Of the file, or of its first `size` bytes."""
         if self.url:
             return self.stamp  # the store's own version; a download would cost too much
-        hasher = xxhash.xxh3_128()
+        hasher, left = xxhash.xxh3_128(), self.size if size is None else size
         with self.open() as file:
-            while chunk := file.read(MB):
+            while chunk := file.read(min(MB, left)):
                 hasher.update(chunk)
+                left -= len(chunk)
         return hasher.hexdigest()
+
+    def extends(self, record: FileRecord) -> bool:
+        """Whether it starts with all the bytes that the recorded file had."""
+        return not self.url and self.digest(size_of(record)) == record.digest
+
+    def ends_in_mid_line(self) -> bool:
+        """Only a plain table can be cut so and still look whole. An object appears at once."""
+        if self.url or self.compression or self.format != "delimited":
+            return False
+        with self.open() as file:
+            file.seek(max(self.size - 4, 0))
+            return file.read(4).rstrip(b"\0")[-1:] not in b"\r\n"
 
     def record(self) -> FileRecord:
         """What to remember of the file, for `matches`."""
@@ -72,7 +88,7 @@ class Source:
 
     def matches(self, record: FileRecord | None) -> bool:
         """Whether it still holds the same bytes. It is read only if it has been touched."""
-        if record is None or not record.stamp.startswith(f"{self.size}-"):
+        if record is None or size_of(record) != self.size:
             return False
         return record.stamp == self.stamp or record.digest == self.digest()
 
@@ -81,6 +97,17 @@ class Source:
             return  # checked each time that it is opened
         if not Path(self.path).exists() or _source(self.path, self.name) != self:
             raise FileError(f"{self.path} changed while it was read: it is still being written.")
+
+
+def size_of(record: FileRecord) -> int | None:
+    """None for a query."""
+    size = record.stamp.partition("-")[0]
+    return int(size) if size.isdigit() else None
+
+
+def _in_natural_order(name: str) -> list[str | int]:
+    """So that day9 comes before day10."""
+    return [int(part) if n % 2 else part for n, part in enumerate(re.split(r"([0-9]+)", name))]
 
 
 def fetched_ahead(found: Sequence[Source]) -> Iterator[Source]:
@@ -114,12 +141,13 @@ def _unreadable(error: OSError) -> None:
 
 def _walk(folder: Path, workspace: Path | None) -> Iterator[Path]:
     for parent, folders, files in os.walk(folder, onerror=_unreadable):
-        folders[:] = sorted(
+        folders[:] = (
             name
-            for name in folders
+            for name in sorted(folders, key=_in_natural_order)
             if not name.startswith(NOT_DATA) and Path(parent, name) != workspace
         )
-        yield from (Path(parent, name) for name in sorted(files) if not name.startswith(NOT_DATA))
+        visible = (name for name in files if not name.startswith(NOT_DATA))
+        yield from (Path(parent, name) for name in sorted(visible, key=_in_natural_order))
 
 
 def _data_files(paths: list[str], place: str) -> list[str]:
@@ -146,7 +174,7 @@ def _expand_url(place: str) -> Iterator[Source]:
         for url, name in names.items()
         if not any(p.startswith(NOT_DATA) for p in name.split("/"))
     ]
-    for url in _data_files(visible, place) if top else files:
+    for url in _data_files(sorted(visible, key=_in_natural_order), place) if top else files:
         details = files[url]
         size = UNKNOWN_SIZE if details["size"] is None else details["size"]
         yield Source(
@@ -170,7 +198,8 @@ def _expand(place: str, workspace: Path | None) -> Iterator[Source]:
         top = next(parent for parent in path.parents if parent.is_dir())
         pattern = str(path.relative_to(top))
         files = []
-        for match in sorted(glob.glob(pattern, root_dir=top, recursive=True)):  # noqa: PTH207
+        matches = glob.glob(pattern, root_dir=top, recursive=True)  # noqa: PTH207
+        for match in sorted(matches, key=_in_natural_order):
             found = top / match
             if workspace not in (found, *found.parents) and not found.name.startswith(NOT_DATA):
                 files += _walk(found, workspace) if found.is_dir() else [found]

@@ -1,5 +1,7 @@
 """How good scores are, given the true grades."""
 
+from typing import Any
+
 import numpy as np
 
 from triage.compiled import Flags, Floats
@@ -30,17 +32,12 @@ def log_losses(scores: Floats, grades: Floats) -> Floats:
     return -(grades * np.log(safe) + (1 - grades) * np.log1p(-safe))
 
 
-def figures(validation: Validation, thresholds: Thresholds) -> Figures:
-    from sklearn.metrics import average_precision_score, roc_auc_score
-
+def routed(validation: Validation, thresholds: Thresholds) -> dict[str, Any]:
+    """The fields of `Figures` that depend on the thresholds."""
     scores, grades, weights = validation
     good, bad, everything = grades == 1, grades == 0, np.ones(len(grades), bool)
-    ends, routed = good | bad, routes.by_score(scores, thresholds)
-
-    def precision(found: Flags, ranking: Floats) -> float | None:
-        if found.all() or not found.any():
-            return None
-        return float(average_precision_score(found, ranking, sample_weight=weights))
+    found = routes.by_score(scores, thresholds)
+    passed = found.to(PASS)
 
     def queue(queued: Flags, right: Flags) -> QueueFigures:
         return QueueFigures(
@@ -49,8 +46,33 @@ def figures(validation: Validation, thresholds: Thresholds) -> Figures:
             recall=_share(queued, right, weights),
         )
 
+    return {
+        "low": thresholds.low,
+        "high": thresholds.high,
+        "confirm_good": queue(found.to(CONFIRM_GOOD), good),
+        "confirm_bad": queue(found.to(CONFIRM_BAD), bad),
+        "passed": PassFigures(
+            share=_share(passed, everything, weights),
+            of_good=_share(passed, good, weights),
+            of_ordinary=_share(passed, ~(good | bad), weights),
+            of_bad=_share(passed, bad, weights),
+        ),
+    }
+
+
+def figures(validation: Validation, thresholds: Thresholds) -> Figures:
+    from sklearn.metrics import average_precision_score, roc_auc_score
+
+    scores, grades, weights = validation
+    good, bad = grades == 1, grades == 0
+    ends = good | bad
+
+    def precision(found: Flags, ranking: Floats) -> float | None:
+        if found.all() or not found.any():
+            return None
+        return float(average_precision_score(found, ranking, sample_weight=weights))
+
     mass, said, true = calibration_curve(scores, grades, weights)
-    passed = routed.to(PASS)
     return Figures(
         rows=len(scores),
         log_loss=float(np.average(log_losses(scores, grades), weights=weights)),
@@ -60,16 +82,7 @@ def figures(validation: Validation, thresholds: Thresholds) -> Figures:
         average_precision_good=precision(good, scores),
         average_precision_bad=precision(bad, -scores),
         calibration_error=float((mass * abs(said - true)).sum()),
-        low=thresholds.low,
-        high=thresholds.high,
-        confirm_good=queue(routed.to(CONFIRM_GOOD), good),
-        confirm_bad=queue(routed.to(CONFIRM_BAD), bad),
-        passed=PassFigures(
-            share=_share(passed, everything, weights),
-            of_good=_share(passed, good, weights),
-            of_ordinary=_share(passed, ~ends, weights),
-            of_bad=_share(passed, bad, weights),
-        ),
+        **routed(validation, thresholds),
     )
 
 

@@ -1,17 +1,15 @@
 """Rebuilds dashboard/ after anything has changed."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triage import tables
 from triage.dashboard import alerts, figures, prometheus
 from triage.dashboard.alerts import Alert
 from triage.dashboard.schemas import TABLES
-from triage.errors import InputError, TransientError
+from triage.errors import InputError, TransientError, without_cells
 from triage.progress import log
 from triage.project import Project
 from triage.state import snapshot, status
@@ -26,38 +24,18 @@ MOST_PROBLEMS = 20
 Rows = list[dict[str, Any]]
 
 
-def _carried_forward(project: Project, ledger: pa.Table) -> Rows:
-    """The last count, plus what runs have queued since, less what has been handed out since."""
-    workspace, result = project.workspace, []
-    last = {}
-    with suppress(OSError, pa.ArrowException):
-        last = {
-            row["queue"]: row
-            for row in files.read_table(workspace / "dashboard/queues.parquet").to_pylist()
-        }
-    for queue in tables.QUEUES:
-        row = last.get(queue, {"queue": queue, "backlog": 0, "handed_out": 0, "expired": 0})
-        since, handed = row.get("as_of"), 0
-        later = ledger.filter(pc.greater(ledger["finished_at"], since)) if since else ledger
-        for path in reversed(reviews.paths(workspace, reviews.BATCHES)):
-            batch = files.read_table(path, ["exported_at", "queue"]).to_pydict()
-            if since and batch["exported_at"][0] <= since:
-                break
-            handed += batch["queue"].count(queue)
-        backlog = max(row["backlog"] + (pc.sum(later[queue]).as_py() or 0) - handed, 0)
-        moved = {"backlog": backlog, "handed_out": row["handed_out"] + handed, "exact": False}
-        result.append(row | moved | {"days_of_work": backlog / project.settings.review.capacity})
-    return [row | {"as_of": workspace.clock()} for row in result]
-
-
-def _of_state(project: Project, ledger: pa.Table, exact: bool) -> tuple[Rows, list[BatchRate]]:
-    exact = exact or (pc.sum(ledger["scored"]).as_py() or 0) <= QUICK_ROWS
-    if not exact and not reviews.paths(project.workspace, reviews.BATCHES):
-        return _carried_forward(project, ledger), []
-    with snapshot.opened(project.workspace, project.settings.review, articles=exact) as state:
+def _of_state(project: Project, ledger: pa.Table, count: bool) -> tuple[Rows, list[BatchRate]]:
+    """The queues, as counted now or else when they last were, and the reviews' rates."""
+    count = count or (pc.sum(ledger["scored"]).as_py() or 0) <= QUICK_ROWS
+    last = (
+        [] if count else [r for r in table(project.workspace, "queues").to_pylist() if r["exact"]]
+    )
+    if not count and not reviews.paths(project.workspace, reviews.BATCHES):
+        return last, []
+    with snapshot.opened(project.workspace, project.settings.review, articles=count) as state:
         rates = status.rates(state, by_batch=True)
-        if not exact:
-            return _carried_forward(project, ledger), rates
+        if not count:
+            return last, rates
         stamp = {"as_of": state.now, "exact": True}
         backlogs = status.backlogs(state)
         return [one.plain() | stamp | {"queue": name} for name, one in backlogs.items()], rates
@@ -68,7 +46,7 @@ def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
     with workspace.lock("rebuilding the dashboard"), workspace.scratch() as scratch:
         ledger = runs.ledger(workspace)
         queues, rates = _of_state(project, ledger, exact)
-        work = sum(queue["days_of_work"] for queue in queues)
+        work = sum(queue["days_of_work"] for queue in queues) if queues else None
         built = figures.of_runs(ledger, alerts.of_reviews(work, rates, project.settings.review))
         for name, rows in (
             ("queues", queues),
@@ -99,6 +77,13 @@ def note_problems(project: Project, problems: Sequence[Alert]) -> None:
         noted = [one.plain() for one in problems[:MOST_PROBLEMS]]
         project.workspace.remember("last-run", {"problems": noted})
         refresh(project)
+
+
+def forget_cells(project: Project) -> None:
+    """The last run's problems may quote an article that has now been erased."""
+    if problems := last_problems(project):
+        noted = [one.changed(message=without_cells(one.message)).plain() for one in problems]
+        project.workspace.remember("last-run", {"problems": noted})
 
 
 def troubles(project: Project) -> list[Alert]:

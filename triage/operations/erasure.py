@@ -1,20 +1,22 @@
 """Removes articles' text for good."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from triage import tables
-from triage.errors import InputError
+from triage import sequences, tables
+from triage.errors import InputError, without_cells
 from triage.features import strings
+from triage.operations import breakdowns, dashboard
 from triage.project import Project
 from triage.records import Record
 from triage.state import retention, snapshot
 from triage.state.retention import Export
 from triage.workspace import categories, files, models, reviews, runs
-from triage.workspace.folder import Workspace
+from triage.workspace.folder import COMMITTING, Workspace
 
 
 class EraseResult(Record):
@@ -44,6 +46,41 @@ def _is_personal(column: str) -> bool:
     return column in ("text", "reasons") or tables.is_users(column)
 
 
+def _blank(
+    workspace: Workspace,
+    paths: Iterable[Path],
+    key: str,
+    keys: pa.Array,
+    columns: Callable[[str], bool],
+) -> None:
+    for path in paths:
+        theirs = pc.is_in(files.read_table(path, [key])[0], keys)
+        if pc.any(theirs).as_py():
+            workspace.blank(path, columns, theirs)
+
+
+def _clean_summaries(workspace: Workspace, touched: Sequence[str]) -> None:
+    """Count the breakdowns of the runs that had the articles again. Format 1 also stored quoted
+    cells, with the files that were left out."""
+    ledger = runs.ledger(workspace)
+    quoting = ledger["run_id"].filter(pc.greater(pc.list_value_length(ledger["left_out"]), 0))
+    for run_id in sorted({*touched, *quoting.to_pylist()}):
+        summary = runs.summary(workspace, run_id)
+        clean = breakdowns.recounted(workspace, summary) if run_id in touched else summary
+        left_out = [file.changed(reason=without_cells(file.reason)) for file in summary.left_out]
+        if (clean := clean.changed(left_out=left_out)) != summary:
+            runs.rewrite(workspace, clean)
+
+
+def _exports(workspace: Workspace, first: Sequence[Export]) -> list[Export]:
+    again = reviews.written_again(workspace)
+    return [
+        export.changed(file=file)
+        for export in first
+        for file in dict.fromkeys([export.file, *again.get(str(export.batch_id), ())])
+    ]
+
+
 def erase(project: Project, article_ids: Sequence[str]) -> EraseResult:
     """Remove the articles' text and columns, from identical copies too. The erasure is recorded
     first, so that if this is interrupted, running it again finishes the job."""
@@ -53,18 +90,29 @@ def erase(project: Project, article_ids: Sequence[str]) -> EraseResult:
     with workspace.lock("scoring"), workspace.lock(reviews.LOCK):
         with snapshot.opened(workspace, project.settings.review) as state:
             found = retention.traces(state, ids)
-        reviews.add(workspace, reviews.ERASED, found.versions)
+        with workspace.lock(COMMITTING):
+            reviews.add(workspace, reviews.ERASED, found.versions)
         contents = strings.whole(found.versions["content_hash"].drop_null())
+        numbers = {sequences.run_and_shard(one)[0] for one in found.sequences}
+        touched = [r for r in state.ledger["run_id"].to_pylist() if runs.number(r) in numbers]
         paths = runs.files_holding(workspace, (*tables.TEXT_TABLES, "scores"), found.sequences)
         paths += [reviews.path(workspace, reviews.BATCHES, number) for number in found.batches]
-        for path in paths:
-            theirs = pc.is_in(files.read_table(path, ["content_hash"])[0], contents)
-            if pc.any(theirs).as_py():
-                workspace.blank(path, _is_personal, theirs)
+        paths += [path for run in touched for path in breakdowns.rows_of_pruned(workspace, run)]
+        overrides = (reviews.path(workspace, reviews.VERDICTS, n) for n in found.overrides)
+        rejecting = state.ledger["run_id"].filter(pc.greater(state.ledger["rejected"], 0))
+        rejected = runs.table_files(
+            workspace, "rejected", sorted({*rejecting.to_pylist()} & {*runs.ids(workspace)})
+        )
+        with workspace.without_readers():
+            _blank(workspace, paths, "content_hash", contents, _is_personal)
+            _blank(workspace, overrides, "content_hash", contents, "reason".__eq__)
+            _blank(workspace, rejected, "article_id", ids, "detail".__eq__)
+        _clean_summaries(workspace, touched)
+        dashboard.forget_cells(project)
     unknown = found.versions.filter(found.versions["content_hash"].is_null())
     return EraseResult(
         erased=ids.to_pylist(),
         in_no_run=unknown["article_id"].to_pylist(),
-        exports=found.exports,
+        exports=_exports(workspace, found.exports),
         models=_models_with(workspace, ids, contents),
     )

@@ -3,9 +3,10 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 
 from triage.dashboard.alerts import LASTING, Alert
-from triage.errors import InputError
+from triage.errors import InputError, in_full
 from triage.operations import dashboard, mailboxes, retention
 from triage.operations.mailboxes import Outbox
 from triage.progress import log
@@ -39,11 +40,8 @@ NO_CHORES = Chores(imported=None, trained=None, outbox=None, alerts=[], problems
 
 def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult:
     # 1. Import the verdicts in the inbox.
-    imported = runner.step(
-        "import verdicts", lambda: mailboxes.take_verdicts(project), repeatable=True
-    )
-    for problem in imported.problems if imported else ():
-        _report(problems, "verdicts_refused", str(problem))
+    take_verdicts = partial(mailboxes.take_verdicts, project)
+    imported = runner.step("import verdicts", take_verdicts, repeatable=True)
 
     # 2. If the labels changed: ingest labels, features, train. See training/train.py.
     trained = None
@@ -54,10 +52,16 @@ def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult
     scored = score.score(project, None, scheduled=True, runner=runner)
     problems += [Alert(measure="file_left_out", message=file.reason) for file in scored.left_out]
 
-    # 4. Hand out a batch, and send the decisions that changed.
+    # 4. After a restore, verdicts that were refused may be on articles that are known by now.
+    if scored.run_id and mailboxes.new_in_inbox(project):
+        imported = _both(imported, runner.step("import verdicts", take_verdicts, repeatable=True))
+    for problem in imported.problems if imported else ():
+        _report(problems, "verdicts_refused", str(problem))
+
+    # 5. Hand out a batch, and send the decisions that changed.
     outbox = runner.step("fill outbox", lambda: mailboxes.fill_outbox(project), repeatable=True)
 
-    # 5. Drop expired text, and rebuild the dashboard.
+    # 6. Drop expired text, and rebuild the dashboard.
     dropped = retention.drop_expired_text(project)
     changed = imported or trained or scored.run_id or outbox or dropped
     alerts = _alerts(project, scored, trained) if changed else []
@@ -66,6 +70,12 @@ def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult
         imported=imported, trained=trained, outbox=outbox, alerts=alerts, problems=problems
     )
     return RunResult(**scored.fields(), **chores.fields())
+
+
+def _both(first: ImportResult | None, second: ImportResult | None) -> ImportResult | None:
+    if first and second:
+        return second.changed(imported=first.imported + second.imported)
+    return second or first
 
 
 def _report(problems: list[Alert], measure: str, message: str) -> None:
@@ -81,7 +91,8 @@ def _unless_training_fails(project: Project, problems: list[Alert]) -> Iterator[
     except Exception as error:
         if models.live_id(project.workspace) is None:
             raise
-        _report(problems, "training_failed", f"Training failed, so the live model stays: {error}")
+        message = f"Training failed, so the live model stays: {in_full(error)}"
+        _report(problems, "training_failed", message)
 
 
 def _alerts(project: Project, scored: ScoreResult, trained: TrainResult | None) -> list[Alert]:
@@ -111,11 +122,11 @@ def idle(project: Project) -> RunResult | None:
         or retraining.is_due(project)
         or mailboxes.new_in_inbox(project)
         or mailboxes.outbox_is_due(project)
-        or retention.expired_runs(project)
+        or retention.is_due(project)
         or dashboard.last_problems(project)
     ):
         return None
-    found = intake.find(project, None, missing_ok=True)
+    found = intake.find(project, None, scheduled=True)
     return None if found.new else RunResult(**score.no_run(found).fields(), **NO_CHORES.fields())
 
 
@@ -126,7 +137,8 @@ def run(project: Project, runner: Runner = DIRECT) -> RunResult:
         try:
             result = idle(project) or _steps(project, runner, problems)
         except Exception as error:
-            problems.append(Alert(measure="run_failed", message=f"The last run failed: {error}"))
+            message = f"The last run failed: {in_full(error)}"
+            problems.append(Alert(measure="run_failed", message=message))
             raise
         finally:
             dashboard.note_problems(project, problems)

@@ -1,16 +1,29 @@
 """Writes the report."""
 
 from triage.dashboard.alerts import Alert
+from triage.model import metrics
+from triage.model.card import Card
 from triage.operations import dashboard
 from triage.pages import report
 from triage.project import Project
 from triage.records import Record
+from triage.routing.routes import Thresholds
+from triage.training import thresholds
 from triage.workspace import delivery, models
+from triage.workspace.folder import Workspace
 
 
 class ReportResult(Record):
     path: str
     alerts: list[Alert]
+
+
+def _at_thresholds_in_use(workspace: Workspace, model_id: str) -> Card:
+    model, used = models.load(workspace, model_id), thresholds.last_used(workspace)
+    own = model.card.validation
+    if used is None or used == Thresholds(own.low, own.high):
+        return model.card
+    return model.card.changed(validation=own.changed(**metrics.routed(model.validation(), used)))
 
 
 def write(project: Project, place: str) -> ReportResult:
@@ -19,7 +32,7 @@ def write(project: Project, place: str) -> ReportResult:
     built = dashboard.build(project, exact=True)
     wrong = dashboard.current_alerts(built) + dashboard.troubles(project)
     live = models.live_id(workspace)
-    card = models.card(workspace, live) if live else None
+    card = _at_thresholds_in_use(workspace, live) if live else None
     page = report.page(
         built, [one.message for one in wrong], card, project.settings, workspace.clock()
     )

@@ -1,23 +1,21 @@
 """Hands out a batch."""
 
-import re
 from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
-from itertools import cycle
-
-import pyarrow as pa
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from triage import tables
-from triage.errors import InputError, listed
+from triage.errors import InputError
+from triage.progress import log
 from triage.project import Project
 from triage.records import Record
-from triage.review import reasons, selection, sheets, verdicts
-from triage.review.items import Item, as_batch
+from triage.review import dealing, items, reasons, selection, sheets, verdicts
 from triage.review.selection import Request
-from triage.state import snapshot, suspects
+from triage.state import snapshot, suspects, votes
 from triage.workspace import categories, delivery, files, reviews
+
+UNDELIVERED = "undelivered"  # the note of a batch that may be recorded and have no files yet
 
 
 class ExportResult(Record):
@@ -29,77 +27,83 @@ class ExportResult(Record):
     files: list[str]
 
 
-def reviewer_names(given: Sequence[str]) -> list[str]:
-    """Names, or one number of unnamed reviewers."""
-    if len(given) == 1 and given[0].isdigit():
-        return [f"reviewer{number + 1}" for number in range(int(given[0]))]
-    names = [name.strip() for name in given]
-    if len({name.casefold() for name in names}) < len(names) or not all(
-        re.fullmatch(r"\w[\w .@-]*", name) for name in names
-    ):
-        raise InputError(
-            f"The reviewers {listed(names)} need different names, of letters, digits and . @ -"
-        )
-    return names
-
-
-def _doubles(size: int, reviewers: Sequence[str], overlap: float) -> int:
-    """How many of a batch's reviews are second opinions."""
-    return min(max(round(size * overlap), overlap > 0), size // 2) if len(reviewers) > 1 else 0
-
-
-def _assigned(items: list[Item], reviewers: Sequence[str], doubles: int) -> list[Item]:
-    """Deal the items out in turn, so that everyone gets some of each head. Evenly spaced ones go
-    to two reviewers."""
-    if not reviewers:
-        return items
-    twice = {place * len(items) // doubles for place in range(doubles)}
-    dealt = (item for place, item in enumerate(items) for _ in range(1 + (place in twice)))
-    return [replace(item, assigned=name) for item, name in zip(dealt, cycle(reviewers))]
-
-
-def _check_replaceable(project: Project, place: str) -> None:
+def _is_replaceable(project: Project, place: str) -> bool:
     if place.endswith(".xml") or not delivery.exists(place):
-        return
+        return True
     with suppress(InputError):
-        if not verdicts.has_news(project, place):
-            return
-    raise InputError(
-        f"{place} exists, and is no batch whose verdicts are all imported. Import it first, "
-        "name another file, or pass --force."
-    )
+        return not verdicts.has_news(project, place)
+    return False
 
 
-def _deliver(
-    project: Project, batch: pa.Table, place: str, force: bool, *, is_new: bool
-) -> ExportResult:
-    """The batch is recorded once its files are written in full, and before anyone can see them."""
+@contextmanager
+def _written(project: Project, batch: Path, place: str) -> Iterator[dict[str, Path]]:
+    """The batch's files in scratch space, by the place that each is for."""
     with project.workspace.scratch() as scratch:
         (scratch / "out").mkdir()
         built = sheets.write(batch, delivery.name(place), scratch / "out")
-        places = {delivery.beside(place, path.name): path for path in built}
-        for one in () if force else places:
-            _check_replaceable(project, one)
-        recorded = reviews.path(
-            project.workspace, reviews.BATCHES, reviews.upcoming(project.workspace, reviews.BATCHES)
-        )
-        try:
-            with delivery.delivering(places):
-                if is_new:
-                    reviews.add(project.workspace, reviews.BATCHES, batch)
-        except BaseException:
-            if is_new:
-                recorded.unlink(missing_ok=True)
-            raise
-    counts = Counter(batch["queue"].to_pylist())
+        yield {delivery.beside(place, path.name): path for path in built}
+
+
+def _check_replaceable(project: Project, places: Iterable[str]) -> None:
+    for place in places:
+        if not _is_replaceable(project, place):
+            raise InputError(
+                f"{place} exists, and is no batch whose verdicts are all imported. Import it "
+                "first, name another file, or pass --force."
+            )
+
+
+def _result(batch: Path, places: Iterable[str]) -> ExportResult:
+    table = files.read_table(batch, ["batch_id", "queue"])
+    counts = Counter(table["queue"].to_pylist())
     return ExportResult(
-        batch_id=batch["batch_id"][0].as_py() if len(batch) else None,
-        rows=len(batch),
+        batch_id=table["batch_id"][0].as_py() if len(table) else None,
+        rows=len(table),
         confirm_good=counts[tables.CONFIRM_GOOD],
         confirm_bad=counts[tables.CONFIRM_BAD],
         audit=counts[tables.AUDIT],
         files=list(places),
     )
+
+
+def _hand_out(project: Project, batch: Path, place: str, force: bool) -> ExportResult:
+    """The batch is recorded once its files are written in full, and before anyone can see them."""
+    workspace = project.workspace
+    with _written(project, batch, place) as places:
+        _check_replaceable(project, () if force else places)
+        result = _result(batch, places)
+        if result.batch_id is None:
+            with delivery.delivering(places):
+                return result
+        recorded = reviews.path(workspace, reviews.BATCHES, result.batch_id)
+        workspace.remember(UNDELIVERED, {"batch": result.batch_id, "place": delivery.full(place)})
+        try:
+            with delivery.delivering(places):
+                files.commit(batch, recorded)
+        except BaseException:
+            recorded.unlink(missing_ok=True)
+            raise
+        finally:
+            workspace.forget(UNDELIVERED)
+    return result
+
+
+def finish_interrupted(project: Project) -> ExportResult | None:
+    """Write the files of a batch whose export was killed just after it was recorded."""
+    workspace, result = project.workspace, None
+    if not workspace.recall(UNDELIVERED):
+        return None
+    with workspace.lock(reviews.LOCK):
+        note = workspace.recall(UNDELIVERED)
+        batch = reviews.path(workspace, reviews.BATCHES, note.get("batch", 0))
+        if batch.exists() and files.read_table(batch, ["export_file"])[0][0].is_valid:
+            with _written(project, batch, note["place"]) as places:
+                missing = {p: built for p, built in places.items() if _is_replaceable(project, p)}
+                with delivery.delivering(missing):
+                    result = _result(batch, places)
+            log.warning("Wrote batch %d, whose export was interrupted.", note["batch"])
+        workspace.forget(UNDELIVERED)
+    return result
 
 
 def export(
@@ -112,26 +116,32 @@ def export(
     reviewers: Sequence[str] = (),
     force: bool = False,
     skip_empty: bool = False,
+    least_number: int = 1,
 ) -> ExportResult:
     workspace, review = project.workspace, project.settings.review
     sheets.check_extension(place)
     delivery.check(place)
     project.check_has_runs()
     category = None if category is None else categories.known_as(workspace, category)
-    size, names = size or review.capacity, reviewer_names(reviewers or review.reviewers)
-    doubles = _doubles(size, names, review.overlap)
+    size, names = size or review.capacity, dealing.reviewer_names(reviewers or review.reviewers)
+    doubles = dealing.doubles(size, names, review.overlap)
+    is_a_retry = workspace.recall(UNDELIVERED).get("place") == delivery.full(place)
+    if (finished := finish_interrupted(project)) and is_a_retry:
+        return finished
     with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as state:
-        chosen = selection.choose(state, Request(size - doubles, queue, category))
+        ties = votes.ties(state)
+        if stuck := dealing.deadlocked(ties, names):
+            log.warning("%d ties need another reviewer, or `triage review override`.", len(stuck))
+        chosen = selection.choose(state, Request(size - doubles, queue, category, stuck))
         if skip_empty and not chosen:
             return ExportResult(batch_id=None, rows=0, files=[])
         if len(chosen) < size - doubles:
-            doubles = min(doubles, _doubles(2 * len(chosen), names, review.overlap / 2))
-        batch = as_batch(
-            workspace, _assigned(reasons.added(project, chosen), names, doubles), place
-        )
-        result = _deliver(project, batch, place, force, is_new=bool(chosen))
+            doubles = min(doubles, dealing.doubles(2 * len(chosen), names, review.overlap / 2))
+        dealt = reasons.added(project, dealing.deal(chosen, names, doubles, ties))
+        number = max(reviews.upcoming(workspace, reviews.BATCHES), least_number)
+        result = _hand_out(project, items.write_batch(state, dealt, number, place), place, force)
         with suppress(OSError):  # a cache, which scoring can rebuild
-            suspects.save(state, batch)
+            suspects.save(state, result.batch_id)
     return result
 
 
@@ -139,8 +149,14 @@ def again(project: Project, place: str, batch_id: int, *, force: bool = False) -
     """Write a batch's files once more. Nothing new is handed out."""
     sheets.check_extension(place)
     delivery.check(place)
-    path = reviews.path(project.workspace, reviews.BATCHES, batch_id)
-    if not path.exists():
-        last = reviews.upcoming(project.workspace, reviews.BATCHES) - 1
-        raise InputError(f"There is no batch {batch_id}. {project.workspace.root} has {last}.")
-    return _deliver(project, files.read_table(path), place, force, is_new=False)
+    workspace, batch = project.workspace, reviews.path(project.workspace, reviews.BATCHES, batch_id)
+    if not batch.exists():
+        last = reviews.last(workspace, reviews.BATCHES)
+        raise InputError(f"There is no batch {batch_id}. The last in {workspace.root} is {last}.")
+    with workspace.lock(reviews.LOCK), _written(project, batch, place) as places:
+        _check_replaceable(project, () if force else places)
+        reviews.note_written_again(workspace, batch_id, place)
+        with delivery.delivering(places):
+            if workspace.recall(UNDELIVERED).get("batch") == batch_id:
+                workspace.forget(UNDELIVERED)
+            return _result(batch, places)

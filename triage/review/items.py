@@ -1,14 +1,19 @@
 """A review item: one article, as it is handed to one reviewer."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Self
 
 import pyarrow as pa
 
-from triage import tables
-from triage.workspace import reviews
-from triage.workspace.folder import Workspace
+from triage import sequences, tables
+from triage.review import reviewids
+from triage.state.snapshot import State
+from triage.workspace import files, reviews
+from triage.workspace.lookup import WHOLE_TEXT
+
+PART_BYTES = 8 << 20  # of long texts, that are in memory together
 
 
 @dataclass(frozen=True)
@@ -21,12 +26,15 @@ class Item:
     run_id: str
     model_id: str
     category: str | None
-    text: str | None  # None if the workspace does not have it
+    text: str | None  # perhaps just its start; None if the workspace does not have it
     columns: Mapping[str, str | float | None]  # the user's, by their names in our tables
     chance: float | None = None  # that an audit's item had of being drawn
-    is_edit: bool = False  # of a suppressed article
+    whole_text: Path | None = None  # the file that has it, if `text` is cut
+    note: str | None = None  # why it is handed out, if not for its score
     reasons: str | None = None
     assigned: str | None = None
+    review_id: str | None = None  # these two are given only to an item that a restore had lost
+    seen_through: int | None = None
 
     @classmethod
     def of_row(cls, row: Mapping[str, Any], queue: str) -> Self:
@@ -41,25 +49,46 @@ class Item:
             model_id=row["model_id"],
             category=row.get("category"),
             text=row.get("text"),
-            columns={name: cell for name, cell in row.items() if tables.is_users(name)},
+            whole_text=row.get(WHOLE_TEXT),
+            columns={n: cell for n, cell in row.items() if tables.is_users(n) and n != WHOLE_TEXT},
         )
 
 
-def as_table(items: Sequence[Item], extra: Sequence[Mapping[str, Any]] = ()) -> pa.Table:
-    """In the layout of a batch. `extra` has, for each item, the columns that it lacks."""
-    schema = tables.with_users(tables.BATCH, (name for item in items for name in item.columns))
-    rows = [
-        {**vars(item), **item.columns, **more}
-        for item, more in zip(items, extra or [{}] * len(items), strict=True)
+def _schema(items: Sequence[Item]) -> pa.Schema:
+    return tables.with_users(tables.BATCH, (name for item in items for name in item.columns))
+
+
+def in_tables(items: Sequence[Item], **constants: Any) -> Iterator[pa.Table]:
+    """In the layout of a batch, with the texts whole."""
+    schema, rows, size = _schema(items), [], 0
+    for item in items:
+        rows.append({**vars(item), **item.columns, **constants})
+        if item.whole_text:
+            rows[-1]["text"] = item.whole_text.read_bytes()
+            size += len(rows[-1]["text"])
+        if size > PART_BYTES or item is items[-1]:
+            table, rows, size = pa.Table.from_pylist(rows, schema), [], 0
+            yield table
+
+
+def write_batch(state: State, items: Sequence[Item], number: int, export_file: str | None) -> Path:
+    """Write the items, each with its review id, to scratch space. Hold the reviews' lock."""
+    numbered = [
+        replace(
+            item,
+            review_id=item.review_id
+            or reviewids.new(number, place, item.article_id, item.content_hash, item.queue),
+            seen_through=item.seen_through or sequences.last_of_run(state.point.run),
+        )
+        for place, item in enumerate(items, 1)
     ]
-    return pa.Table.from_pylist(rows, schema)
+    parts = in_tables(numbered, batch_id=number, exported_at=state.now, export_file=export_file)
+    files.write_parts(parts, _schema(items), path := state.scratch / f"batch-{number}")
+    return path
 
 
-def as_batch(workspace: Workspace, items: Sequence[Item], export_file: str | None) -> pa.Table:
-    """The items as the upcoming batch, each with its review id. Hold the reviews' lock."""
-    number = reviews.upcoming(workspace, reviews.BATCHES)
-    stamp = {"batch_id": number, "exported_at": workspace.clock(), "export_file": export_file}
-    # The letter keeps a spreadsheet from reading a number or a date into the id, and the piece of
-    # hash keeps another workspace's verdicts out.
-    ids = (f"r{number}-{n}-{item.content_hash[:6]}" for n, item in enumerate(items, 1))
-    return as_table(items, [stamp | {"review_id": one} for one in ids])
+def file_away(state: State, items: Sequence[Item]) -> None:
+    """Record items that no export hands out, so that verdicts and training can refer to them."""
+    number = reviews.upcoming(state.workspace, reviews.BATCHES)
+    built = write_batch(state, items, number, None)
+    files.commit(built, reviews.path(state.workspace, reviews.BATCHES, number))

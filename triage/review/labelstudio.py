@@ -1,11 +1,9 @@
 """Label Studio's formats: tasks and a labelling config out, annotations back."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
-
-import pyarrow as pa
 
 from triage.tables import CONFIRM_BAD, CONFIRM_GOOD
 
@@ -44,18 +42,23 @@ def _task(row: dict[str, Any]) -> bytes:
     return json.dumps(task, ensure_ascii=False).encode()
 
 
-def write_tasks(sheet: pa.Table, path: Path) -> None:
-    path.write_bytes(b"[\n" + b",\n".join(map(_task, sheet.to_pylist())) + b"\n]\n")
+def write_tasks(rows: Iterable[dict[str, Any]], path: Path) -> None:
+    """If they do not fit one file, the files are called `-part1`, `-part2` and so on."""
+    parts, tasks, size = list[Path](), list[bytes](), 0
 
+    def flush() -> None:
+        parts.append(path.with_stem(f"{path.stem}-part{len(parts) + 1}"))
+        parts[-1].write_bytes(b"[\n" + b",\n".join(tasks) + b"\n]\n")
 
-def within_size_limit(sheet: pa.Table) -> list[pa.Table]:
-    parts, first, size = [], 0, 0
-    for place, task in enumerate(map(_task, sheet.to_pylist())):
-        if place > first and size + len(task) > FILE_BYTES:
-            parts.append(sheet[first:place])
-            first, size = place, 0
+    for task in map(_task, rows):
+        if tasks and size + len(task) > FILE_BYTES:
+            flush()
+            tasks, size = [], 0
+        tasks.append(task)
         size += len(task) + 2
-    return [*parts, sheet[first:]]
+    flush()
+    if len(parts) == 1:
+        parts[0].rename(path)
 
 
 def annotator(who: object) -> str:

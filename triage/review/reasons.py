@@ -14,7 +14,6 @@ from triage.workspace import models
 
 REASONS = 5
 LONGEST_NAME = 40
-EDIT = "edit of a suppressed article"
 
 
 def _short(name: str) -> str:
@@ -30,10 +29,15 @@ def _in_words(explanation: Explanation, queue: str) -> str:
 def _by_one_model(project: Project, model_id: str, items: Sequence[Item]) -> dict[str, str]:
     """By content hash. An item whose text or numbers cannot be had has none."""
     head = models.load(project.workspace, model_id).head
-    stored, decimal = review_items.as_table(items), project.settings.input.decimal
-    usable, _ = articles.from_stored(stored, head.layout.features, decimal)
-    explained = zip(usable["row"].to_pylist(), Explainer(head).explain(usable), strict=True)
-    return {items[row].content_hash: _in_words(one, items[row].queue) for row, one in explained}
+    explainer, found = Explainer(head), {}
+    for stored in review_items.in_tables(items):
+        usable, _ = articles.from_stored(
+            stored, head.layout.features, project.settings.input.decimal
+        )
+        rows = stored.select(["content_hash", "queue"]).take(usable["row"]).to_pylist()
+        for row, explanation in zip(rows, explainer.explain(usable), strict=True):
+            found[row["content_hash"]] = _in_words(explanation, row["queue"])
+    return found
 
 
 def added(project: Project, items: Sequence[Item]) -> list[Item]:
@@ -48,7 +52,7 @@ def added(project: Project, items: Sequence[Item]) -> list[Item]:
     def shown(item: Item) -> Item:
         if item.queue == tables.AUDIT:
             return replace(item, category=None)
-        parts = (EDIT if item.is_edit else None, found.get(item.content_hash))
+        parts = (item.note, found.get(item.content_hash))
         return replace(item, reasons="; ".join(filter(None, parts)))
 
     return list(map(shown, items))

@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from triage.review import copies
 from triage.review.items import Item
-from triage.state import queues
+from triage.state import queues, votes
 from triage.state.snapshot import State
 from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, QUEUE_TABLES
 from triage.workspace import lookup
@@ -17,6 +17,10 @@ from triage.workspace import lookup
 TEXTS_AT_ONCE = 2_000
 LEAST_FAMILY, FAMILY_SHARE = 3, 0.02  # of a batch, for one family of near copies
 PASSED_SHARE = 2 / 3  # of the audit, at least
+EDIT_NOTES = {
+    CONFIRM_BAD: "edit of a suppressed article",
+    CONFIRM_GOOD: "return to a text that was promoted",
+}
 
 
 @dataclass(frozen=True)
@@ -24,10 +28,12 @@ class Request:
     size: int
     queue: str | None = None
     category: str | None = None
+    excluded: frozenset[str] = frozenset()  # contents
 
 
 def _fetched(state: State, queue: str, sequences: Sequence[int]) -> list[Item]:
-    rows = lookup.by_sequence(state.workspace, sequences, [QUEUE_TABLES.get(queue, queue)])
+    table = QUEUE_TABLES.get(queue, queue)
+    rows = lookup.by_sequence(state.workspace, sequences, state.scratch, [table])
     return [Item.of_row(rows[sequence], queue) for sequence in sequences]
 
 
@@ -73,10 +79,21 @@ class _QueueHead:
 
 
 def _edits(state: State, request: Request) -> list[Item]:
-    found = queues.edits(state) if request.queue in (None, CONFIRM_BAD) else []
-    whole = lookup.by_sequence(state.workspace, [edit.sequence for edit in found])
-    items = (Item.of_row(whole.get(edit.sequence, edit.plain()), CONFIRM_BAD) for edit in found)
-    return [replace(i, is_edit=True) for i in items if request.category in (None, i.category)]
+    found = [
+        edit
+        for edit in queues.edits(state)
+        if request.queue in (None, edit.queue) and edit.content_hash not in request.excluded
+    ]
+    whole = lookup.by_sequence(state.workspace, [edit.sequence for edit in found], state.scratch)
+    rows = [whole.get(edit.sequence, edit.plain()) for edit in found]
+    filed = votes.filed_texts(state, [row["content_hash"] for row in rows if not row.get("text")])
+    items = []
+    for edit, row in zip(found, rows, strict=True):
+        text = row.get("text") or filed.get(edit.content_hash)
+        item = Item.of_row(lookup.shortened(row | {"text": text}, state.scratch), edit.queue)
+        if request.category in (None, item.category):
+            items.append(replace(item, note=EDIT_NOTES[edit.queue]))
+    return items
 
 
 def _audit(state: State, slots: int, excluded: set[str]) -> list[Item]:
@@ -114,21 +131,23 @@ def choose(state: State, request: Request) -> list[Item]:
     1. the audit, which gets `review.audit_share` of them unless the request names a queue or a
        category. If the queues cannot fill the batch, the audit shrinks in proportion;
     2. the edits of suppressed articles, whatever they score;
-    3. the heads of the two queues, divided by `review.good_share`;
+    3. the heads of the two queues, divided by `review.good_share`. Returns to a promoted text lead
+       confirm_good;
     4. near copies past their family's limit.
 
     The list has confirm_bad's items first, then confirm_good's, then the audit's.
     """
     size, share, good_share = request.size, state.review.audit_share, state.review.good_share
     if request.queue == AUDIT:
-        return _audit(state, size, set())
+        return _audit(state, size, set(request.excluded))
     share = 0 if request.queue or request.category else share
     slots = round(size * share)
     edits = _edits(state, request)[: size - slots]
-    edited = {item.content_hash for item in edits}
+    edited = {*request.excluded, *(item.content_hash for item in edits)}
     taken = set(edited)
     good, bad = (_QueueHead(state, queue, request, taken) for queue in (CONFIRM_GOOD, CONFIRM_BAD))
-    bad.items += edits
+    bad.items += (item for item in edits if item.queue == CONFIRM_BAD)
+    good.items += (item for item in edits if item.queue == CONFIRM_GOOD)
 
     found = sum(_shares(good, bad, size - slots, good_share)) + len(good.spare) + len(bad.spare)
     if share < 1:
@@ -141,7 +160,8 @@ def choose(state: State, request: Request) -> list[Item]:
     bad.drop(audited)
 
     room = size - len(audit)
-    good_share = min(good_share, 1 - len(edits) / room) if room else 0
+    evading = sum(item.queue == CONFIRM_BAD for item in edits)
+    good_share = min(good_share, 1 - evading / room) if room else 0
     from_good, from_bad = _shares(good, bad, room, good_share)
     left = room - from_good - from_bad
     spare_bad = bad.spare[: max(left - len(good.spare), left - int(left * good_share))]

@@ -3,11 +3,15 @@
 import csv
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import Any
 
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 
 from triage import tables
 from triage.errors import InputError
@@ -24,7 +28,18 @@ WIDTHS = {"review_id": 18, "article_id": 18, "queue": 14, "text": 90, "reasons":
 LINE_CHARS, LINE_POINTS, MOST_LINES = 95, 15, 27
 
 
-def for_reviewers(batch: pa.Table) -> pa.Table:
+@dataclass(frozen=True)
+class Sheet:
+    """What one reviewer gets, a part at a time."""
+
+    schema: pa.Schema
+    parts: Iterable[pa.Table]
+
+    def rows(self) -> Iterator[dict[str, Any]]:
+        return (row for part in self.parts for row in part.to_pylist())
+
+
+def for_reviewers(batch: pa.Table, *, with_category: bool) -> pa.Table:
     """What reviewers see. An audit row shows nothing that the model thinks of it."""
     blind = pc.equal(batch["queue"], tables.AUDIT)
     columns = {name: batch[name] for name in ("review_id", "article_id", "queue")}
@@ -32,21 +47,21 @@ def for_reviewers(batch: pa.Table) -> pa.Table:
     columns["text"] = batch["text"].fill_null(NO_TEXT)
     columns["reasons"] = batch["reasons"]
     columns |= dict.fromkeys(("verdict", "reviewer"), pa.nulls(len(batch), pa.string()))
-    if batch["category"].null_count < len(batch):
+    if with_category:
         columns["category"] = batch["category"]
     users = (n for n in batch.column_names if tables.is_users(n) and not tables.is_parsed(n))
     return pa.table(columns | {name: batch[name] for name in users})
 
 
 def _fitting(text: str) -> str:
-    units = text.encode("utf-16-le")
+    units = text[:CELL_UNITS].encode("utf-16-le")
     if len(units) < 2 * CELL_UNITS - 2:
         return text
     mark = CUT.format(len(text))
     return units[: 2 * (CELL_UNITS - len(mark) - 2)].decode("utf-16-le", "ignore") + mark
 
 
-def _csv(sheet: pa.Table, path: Path) -> None:
+def _csv(sheet: Sheet, path: Path) -> None:
     def cell(value: object) -> object:
         if not isinstance(value, str):
             return value
@@ -55,16 +70,16 @@ def _csv(sheet: pa.Table, path: Path) -> None:
     # The mark tells Excel that it is UTF-8. Quoting keeps a cell whole under any list separator.
     with path.open("w", encoding="utf-8-sig", newline="") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
-        writer.writerow(map(cell, sheet.column_names))
-        writer.writerows(map(cell, row.values()) for row in sheet.to_pylist())
+        writer.writerow(map(cell, sheet.schema.names))
+        writer.writerows(map(cell, row.values()) for row in sheet.rows())
 
 
-def _workbook(sheet: pa.Table, path: Path) -> None:
+def _workbook(sheet: Sheet, path: Path) -> None:
     import io
 
     import xlsxwriter
 
-    names, packed = sheet.column_names, io.BytesIO()
+    names, packed = sheet.schema.names, io.BytesIO()
     with xlsxwriter.Workbook(packed, {"in_memory": True}) as book:
         page = book.add_worksheet("Review")
         text = book.add_format({"num_format": "@", "valign": "top"})
@@ -78,7 +93,8 @@ def _workbook(sheet: pa.Table, path: Path) -> None:
         for column, name in enumerate(names):
             page.set_column(column, column, WIDTHS.get(name, 11), formats[column])
             page.write_string(0, column, name, heading)
-        for place, row in enumerate(sheet.to_pylist(), 1):
+        place = 0
+        for place, row in enumerate(sheet.rows(), 1):
             for column, value in enumerate(row.values()):
                 if isinstance(value, str):
                     # XlsxWriter would pass <r>...</r> into the file as its own markup.
@@ -90,25 +106,26 @@ def _workbook(sheet: pa.Table, path: Path) -> None:
             lines = sum(len(line.encode("gb18030")) // LINE_CHARS + 1 for line in shown)
             page.set_row(place, LINE_POINTS * min(max(lines, 4), MOST_LINES))
         verdict, choices = names.index("verdict"), {"validate": "list", "source": list(GRADES)}
-        page.data_validation(1, verdict, max(len(sheet), 1), verdict, choices)
-        page.autofilter(0, 0, len(sheet), len(names) - 1)
+        page.data_validation(1, verdict, max(place, 1), verdict, choices)
+        page.autofilter(0, 0, place, len(names) - 1)
         page.freeze_panes(1, 0)
     path.write_bytes(packed.getvalue())
 
 
-def _json_lines(sheet: pa.Table, path: Path) -> None:
+def _json_lines(sheet: Sheet, path: Path) -> None:
     # Unescaped, these three end a line for some readers.
     breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-    lines = (json.dumps(row, ensure_ascii=False).translate(breaks) for row in sheet.to_pylist())
-    path.write_text("".join(f"{line}\n" for line in lines), "utf-8")
+    lines = (json.dumps(row, ensure_ascii=False).translate(breaks) for row in sheet.rows())
+    with path.open("w", encoding="utf-8", newline="") as file:
+        file.writelines(f"{line}\n" for line in lines)
 
 
-WRITERS: dict[str, Callable[[pa.Table, Path], None]] = {
+WRITERS: dict[str, Callable[[Sheet, Path], None]] = {
     ".xlsx": _workbook,
     ".csv": _csv,
     ".jsonl": _json_lines,
-    ".parquet": files.write_table,
-    ".json": labelstudio.write_tasks,
+    ".parquet": lambda sheet, path: files.write_parts(sheet.parts, sheet.schema, path),
+    ".json": lambda sheet, path: labelstudio.write_tasks(sheet.rows(), path),
 }
 
 
@@ -119,19 +136,23 @@ def check_extension(name: str) -> None:
         )
 
 
-def write(batch: pa.Table, name: str, folder: Path) -> list[Path]:
-    """Write a file for each reviewer into `folder`, with whatever else the format needs."""
+def write(batch: Path, name: str, folder: Path) -> list[Path]:
+    """Write a stored batch into the empty `folder`: a file for each reviewer, with whatever else
+    the format needs."""
     stem, suffix = Path(name).stem, Path(name).suffix
-    is_tasks, written = suffix.lower() == ".json", []
-    for reviewer in pc.unique(batch["assigned"]).to_pylist() or [None]:
-        own = batch.filter(pc.equal(batch["assigned"], reviewer)) if reviewer else batch
-        sheet = for_reviewers(own)
-        parts = labelstudio.within_size_limit(sheet) if is_tasks else [sheet]
-        for number, part in enumerate(parts, 1):
-            tags = [stem, reviewer, f"part{number}" if len(parts) > 1 else None]
-            written.append(folder / ("-".join(filter(None, tags)) + suffix))
-            WRITERS[suffix.lower()](part, written[-1])
-    if is_tasks:
+    small = files.read_table(batch, ["assigned", "category"])
+    shown = partial(for_reviewers, with_category=small["category"].null_count < len(small))
+
+    def own(reviewer: str | None) -> Iterator[pa.Table]:
+        for part in files.read_parts(batch):
+            yield shown(part.filter(pc.equal(part["assigned"], reviewer)) if reviewer else part)
+
+    schema, written = shown(pq.read_schema(batch).empty_table()).schema, list[Path]()
+    for reviewer in pc.unique(small["assigned"]).to_pylist() or [None]:
+        path = folder / ("-".join(filter(None, [stem, reviewer])) + suffix)
+        WRITERS[suffix.lower()](Sheet(schema, own(reviewer)), path)
+        written += sorted({*folder.iterdir()} - {*written})
+    if suffix.lower() == ".json":
         written.append(folder / f"{stem}.xml")
         written[-1].write_text(labelstudio.CONFIG, "utf-8")
     return written

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from triage.compiled import Floats
+from triage.compiled import Floats, Hashes
 from triage.errors import InputError
 from triage.routing.quotas import ThresholdPlan
 from triage.routing.routes import Thresholds
@@ -72,11 +72,44 @@ def _solve(goal: Goal, options: Curve, end: str) -> float:
     return float(options.thresholds[savings.argmax()] if savings.max() > 0 else end == "high")
 
 
+def loosest(validation: Validation) -> Thresholds:
+    """Past these, an article is less likely to belong in the queue than the average one.
+
+    That is so past the mean score. With ordinary articles it is so sooner, from where a looser
+    threshold would add more to the queue's share of all articles than to its recall (Youden).
+    """
+    mean = float(np.average(validation.scores, weights=validation.weights))
+
+    def turning_point(end: str, grade: int) -> float:
+        if not {grade, 0.5} <= set(np.unique(validation.grades[validation.weights > 0])):
+            return mean
+        options = curve(validation, end)
+        return float(options.thresholds[(options.recall - options.share).argmax()])
+
+    return Thresholds(min(mean, turning_point("low", 0)), max(mean, turning_point("high", 1)))
+
+
+def as_shares(routing: Routing, per_run: float | None, per_day: float | None) -> Routing:
+    """Counts as shares of the usual volume, which mean the same on any rows. Where the volume is
+    not known, the default threshold stands in."""
+
+    def converted(end: str) -> float | Goal:
+        goal: float | Goal = getattr(routing, end)
+        if not isinstance(goal, Goal) or (goal.count is None and goal.per_day is None):
+            return goal
+        volume = per_day if goal.count is None else per_run
+        if not volume:
+            return getattr(Routing(), end)
+        return Goal(share=min((goal.count or goal.per_day or 0) / volume, 1))
+
+    return routing.model_copy(update={end: converted(end) for end in ("low", "high")})
+
+
 def plan(routing: Routing, validation: Validation) -> ThresholdPlan:
     """Solve the goals that do not depend on a run. Raises InputError if one is out of reach."""
     solved: dict[str, float | Goal] = {"low": routing.low, "high": routing.high}
     for end, goal in solved.items():
-        if isinstance(goal, Goal) and goal.share is None and goal.count is None:
+        if isinstance(goal, Goal) and not goal.is_quota:
             solved[end] = _solve(goal, curve(validation, end), end)
     low, high = solved.values()
     if not isinstance(low, Goal) and not isinstance(high, Goal) and low > high:
@@ -88,12 +121,16 @@ def plan(routing: Routing, validation: Validation) -> ThresholdPlan:
             f"routing.low comes to {low:.3g} and routing.high to {high:.3g}, so the queues would "
             f"overlap. Loosen one: {reach[0]}; {reach[1]}."
         )
-    return ThresholdPlan(low, high)
+    has_quota = isinstance(low, Goal) or isinstance(high, Goal)
+    return ThresholdPlan(low, high, loosest(validation)) if has_quota else ThresholdPlan(low, high)
 
 
-def thresholds_for(scores: Floats, routing: Routing, validation: Validation) -> Thresholds:
-    """The thresholds that a run of just these scores would use."""
-    return plan(routing, validation).settle([scores], len(scores))
+def thresholds_for(
+    scores: Floats, routing: Routing, validation: Validation, contents: Hashes | None = None
+) -> Thresholds:
+    """The thresholds that a run of just these scores would use. `contents` tells the copies."""
+    keys = np.arange(len(scores), dtype=float) if contents is None else contents.astype(float)
+    return plan(routing, validation).settle([(scores, keys)], len(scores))[0]
 
 
 def _reach(options: Curve, end: str, limit: float) -> str:

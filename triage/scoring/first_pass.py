@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage import sequences
 from triage.compiled import Floats, Ints
@@ -21,6 +22,7 @@ from triage.ingest.shards import Shard
 from triage.ingest.spool import Spool
 from triage.model.model import Model
 from triage.routing import audit, routes
+from triage.scoring import rowkeys
 from triage.scoring.open_run import OpenRun
 from triage.workspace import runs
 
@@ -35,22 +37,31 @@ class ScoredShard:
     scores: Spool  # every usable row, without its text
     texts: Spool  # for each table of `scores`, the texts of some of its rows
     rejects: Spool
+    keys: Spool  # of every row that is a version of an article; see rowkeys.py
     breakage: Breakage = field(default_factory=Breakage)
     failed: dict[str, str] = field(default_factory=dict)  # why, by file
 
 
 def _articles(shard: Shard, run: OpenRun, scored: ScoredShard | None = None) -> Iterator[pa.Table]:
-    """The shard's usable rows, numbered. What is wrong with the others is noted in `scored`."""
+    """The shard's usable rows, numbered. All rows' keys, and the rejected rows, go to `scored`."""
     first = sequences.first_of_shard(runs.number(run.run_id), shard.index)
     for batch in shard.batches(run.spec, scored.failed if scored else {}):
-        usable, rejects = articles.convert(batch, run.spec)
+        usable, rejects = articles.convert(batch, run.spec, first)
+        first += len(batch)
         if scored:
             scored.breakage.count(batch, rejects)
             if len(rejects):
                 scored.rejects.append(rejects)
+            if len(versions := rejects.filter(rejects["content_hash"].is_valid())) or len(usable):
+                scored.keys.append(rowkeys.of(usable, with_ids(versions)))
         if len(usable):
-            yield usable.append_column("sequence", pa.array(np.arange(first, first + len(usable))))
-            first += len(usable)
+            yield usable
+
+
+def with_ids(versions: pa.Table) -> pa.Table:
+    """Rejected rows from a file without ids get their content hashes, as scored ones do."""
+    ids = pc.coalesce(versions["article_id"], versions["content_hash"])
+    return versions.drop_columns("article_id").append_column("article_id", ids)
 
 
 def _texts(usable: pa.Table, run: OpenRun) -> pa.Table:
@@ -68,8 +79,8 @@ def _unknown_words(usable: pa.Table, model: Model, expected_rows: float) -> Floa
 
 def score(shard: Shard, run: OpenRun) -> ScoredShard:
     models, settings, attempt = run.models(), run.settings, uuid.uuid4().hex
-    scores, texts, rejects = (Spool(run.scratch / f"{attempt}-{part}") for part in range(3))
-    scored = ScoredShard(shard, scores, texts, rejects)
+    scores, texts, rejects, row_keys = (Spool(run.scratch / f"{attempt}-{n}") for n in range(4))
+    scored = ScoredShard(shard, scores, texts, rejects, row_keys)
     expected_rows = max(shard.rows / max(shard.share, 1e-9), 1)
     likely_drawn = 2 * audit.size(settings.review) / expected_rows
     parked = ["article_id", "content_hash", "source", "row", "updated", "sequence", *run.kept]

@@ -13,7 +13,7 @@ from triage.ingest.articles import ArticleSpec
 from triage.project import Project
 from triage.routing import goals
 from triage.routing.quotas import ThresholdPlan
-from triage.scoring import modelset
+from triage.scoring import modelset, pacing
 from triage.scoring.modelset import ModelSet
 from triage.settings import Settings
 from triage.state import suspects
@@ -46,7 +46,7 @@ class OpenRun:
             settings,
             (workspace / "models" / main.id, *categories.folders(workspace)),
             replace(spec, erased=project.erased()),
-            goals.plan(settings.routing, main.validation()),
+            goals.plan(pacing.for_next_run(project), main.validation()),
             suspects.load(workspace, settings.review),
             scratch,
         )
@@ -73,5 +73,7 @@ class OpenRun:
         return [*map(tables.carried, self.spec.carried), *map(tables.parsed, numeric)]
 
     def schema(self, table: str) -> pa.Schema:
+        if table == tables.UNSCORED:
+            return tables.SIGHTINGS
         users = self.beside_text if table in tables.TEXT_TABLES else self.kept
         return tables.with_users(tables.RUN_TABLES[table], () if table == "rejected" else users)

@@ -1,13 +1,16 @@
 """Sums a run up, and commits it."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+
+import pyarrow.parquet as pq
 
 from triage import tables
 from triage.dashboard import alerts, figures
-from triage.records import FileRecord
+from triage.errors import without_cells
+from triage.scoring.rereading import Findings
 from triage.scoring.settling import Settled
 from triage.scoring.tally import Tally
-from triage.workspace import files, runs
+from triage.workspace import files, runs, timeline
 from triage.workspace.folder import COMMITTING, Workspace
 from triage.workspace.summary import Counts, LeftOut, RunSummary
 
@@ -35,9 +38,7 @@ def nothing() -> Counts:
     return _counts(Tally(), 0)
 
 
-def publish(
-    workspace: Workspace, settled: Settled, tally: Tally, read: Sequence[FileRecord]
-) -> RunSummary:
+def publish(workspace: Workspace, settled: Settled, tally: Tally, findings: Findings) -> RunSummary:
     run, failed = settled.run, settled.dropped.files
     for name in tables.RUN_TABLES:
         if not (run.built / name).exists():
@@ -46,8 +47,10 @@ def publish(
             files.write_table(empty, run.built / name / runs.shard_file(0, 0))
     counts, model = _counts(tally, settled.dropped.unchanged), run.models().main
     drift = alerts.of_run(counts, tally.histogram, tally.unknown, model, runs.ledger(workspace))
+    drift += alerts.of_collisions(len(findings.collisions))
+    unscored = (run.built / tables.UNSCORED).glob("*.parquet")
     with workspace.lock(COMMITTING):
-        now = workspace.clock()
+        now = timeline.read(workspace).now
         summary = RunSummary(
             **counts.fields(),
             run_id=run.run_id,
@@ -57,12 +60,16 @@ def publish(
             model_id=model.id,
             low=settled.thresholds.low,
             high=settled.thresholds.high,
-            files=[record for record in read if record.path not in failed],
-            left_out=left_out(failed),
+            files=list(findings.files.values()),
+            left_out=left_out({path: without_cells(why) for path, why in failed.items()}),
             histogram=tally.histogram.tolist(),
             held=tally.suspects,
             breakdown=figures.breakdown(tally.breakdown),
             drift=drift,
+            reread=findings.reread,
+            retracted=findings.retracted,
+            places=settled.places,
+            unscored=sum(pq.read_metadata(path).num_rows for path in unscored),
         )
         runs.commit(workspace, run.built, summary)
     return summary

@@ -1,6 +1,6 @@
 """One scoring run, in order: ingest, score, settle, route, publish."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -48,11 +48,18 @@ def no_run(found: Intake, left_out: Sequence[LeftOut] = ()) -> ScoreResult:
     )
 
 
-def _result(project: Project, summary: RunSummary, found: Intake) -> ScoreResult:
-    queued = summary.confirm_good + summary.confirm_bad
+def _result(
+    project: Project, summary: RunSummary, found: Intake, failed: Mapping[str, str]
+) -> ScoreResult:
+    queued, shown = summary.confirm_good + summary.confirm_bad, ScoreResult.model_fields
     return ScoreResult(
-        **summary.fields("files", "histogram", "held", "breakdown"),
+        **{
+            name: value
+            for name, value in summary.fields("files", "left_out").items()
+            if name in shown
+        },
         files=[file.path for file in summary.files],
+        left_out=publishing.left_out(failed),
         skipped=found.skipped,
         days_of_review=queued / project.settings.review.capacity,
         path=project.workspace / "runs" / summary.run_id,
@@ -71,8 +78,11 @@ def _run(project: Project, found: Intake, only_changes: bool, runner: Runner) ->
         dropped = Dropped(settling.files_left_out(found.new, planner.failed, shards))
         if len(dropped.files) == len(found.new):
             return no_run(found, publishing.left_out(dropped.files))
-        if only_changes:
-            dropped = settling.without_unchanged(project, run, shards, dropped)
+        read = [record for record in planner.records if record.path not in dropped.files]
+        findings = settling.examine_files(project, found, read, shards)
+        dropped = settling.against_the_state(
+            project, run, shards, dropped, findings, only_changes=only_changes
+        )
         settled, tally = settling.settle(run, shards, dropped), Tally()
 
         with track("Routing") as report:
@@ -84,8 +94,8 @@ def _run(project: Project, found: Intake, only_changes: bool, runner: Runner) ->
         if found.is_at_rest() and not tally.routes.any():
             return no_run(found)
 
-        publish = partial(publishing.publish, project.workspace, settled, tally, planner.records)
-        return _result(project, runner.step("publish", publish), found)
+        publish = partial(publishing.publish, project.workspace, settled, tally, findings)
+        return _result(project, runner.step("publish", publish), found, dropped.files)
 
 
 def score(
@@ -101,7 +111,7 @@ def score(
     if not places and not from_database and not project.settings.input.articles:
         raise InputError("Name the articles to score, or set input.articles in triage.toml.")
     with project.workspace.lock("scoring"):
-        find = partial(intake.find, project, places, again=again, missing_ok=scheduled)
+        find = partial(intake.find, project, places, again=again, scheduled=scheduled)
         found = runner.step("ingest", find, repeatable=True)
         only_changes = scheduled or (from_database and not again)
         result = _run(project, found, only_changes, runner) if found.new else no_run(found)

@@ -59,13 +59,15 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
 
     A row that `settled.dropped` names is written nowhere. Every other usable row goes to `scores`,
     and with its text to each of these that applies: its queue, the audit sample, the suspects'
-    table. The shard's rejected rows go to `rejected`.
+    table. The shard's rejected rows go to `rejected`, and if they are versions of an article to
+    `unscored` too.
 
     The files are named for the shard and appear whole, so a second attempt just replaces them.
     Raises TransientError if an input had to be read again and has changed.
     """
     run, tally, by = settled.run, Tally(), settled.run.settings.dashboard.by
-    outputs = {name: _Output(run, name, scored.shard.index) for name in tables.RUN_TABLES}
+    names = (*tables.RUN_TABLES, tables.UNSCORED)
+    outputs = {name: _Output(run, name, scored.shard.index) for name in names}
     texts = Texts(scored, run)
     dimensions = ["category"] if len(run.model_folders) > 1 else []
     dimensions += [tables.carried(by)] if by else []
@@ -94,6 +96,8 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
         rejects = table.filter(settled.dropped.from_good_files(table))
         outputs["rejected"].add(_columns(rejects) | {"run_id": _repeated(run.run_id, len(rejects))})
         tally.rejects.update(strings.counts(rejects["reason"]))
+    for versions in settled.dropped.rejected_versions(scored):
+        outputs[tables.UNSCORED].add(_columns(versions))
     for output in outputs.values():
         output.flush()
     return tally

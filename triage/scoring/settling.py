@@ -16,11 +16,18 @@ from triage.errors import FileError
 from triage.features import strings
 from triage.ingest.breakage import Breakage
 from triage.ingest.sources import Source
+from triage.progress import log
 from triage.project import Project
+from triage.records import FileRecord
 from triage.routing import audit
 from triage.routing.routes import Thresholds
-from triage.scoring.first_pass import ScoredShard
+from triage.scoring import known_files, rereading, rowkeys
+from triage.scoring.first_pass import ScoredShard, with_ids
+from triage.scoring.intake import Intake
 from triage.scoring.open_run import OpenRun
+from triage.scoring.rereading import Findings
+from triage.workspace import sightings
+from triage.workspace.summary import ReadFile
 
 
 @dataclass(frozen=True)
@@ -39,10 +46,21 @@ class Dropped:
     def staying(self, scored: ScoredShard) -> Iterator[tuple[pa.Table, Flags]]:
         """Each parked table of scores, and which of its rows stay."""
         path = self.unchanged_file
-        unchanged = np.load(path, mmap_mode="r") if path else np.empty(0)
+        unchanged = np.memmap(path, np.int64, "r") if path and self.unchanged else np.empty(0)
         for table in scored.scores:
             known = strings.among(table["sequence"].to_numpy(), unchanged)
             yield table, self.from_good_files(table) & ~known
+
+    def rejected_versions(self, scored: ScoredShard) -> Iterator[pa.Table]:
+        """The rejected rows that are versions of an article, as `tables.SIGHTINGS`."""
+        for table in scored.rejects:
+            is_version = table["content_hash"].is_valid().to_numpy() & self.from_good_files(table)
+            versions = with_ids(table.filter(is_version))
+            versions = versions.append_column(
+                "route", pa.repeat(tables.REJECTED_ROUTE, len(versions))
+            )
+            both = [tables.SIGHTINGS.empty_table(), versions]
+            yield pa.concat_tables(both, promote_options="default").select(tables.SIGHTINGS.names)
 
 
 @dataclass(frozen=True)
@@ -52,6 +70,7 @@ class Settled:
     thresholds: Thresholds
     sample: Ints  # the audit's sequence numbers
     chance: float  # that a content had of being in it
+    places: tuple[int, int]  # taken of the quotas `low` and `high`
 
 
 def files_left_out(
@@ -71,27 +90,58 @@ def files_left_out(
     return failed
 
 
-def without_unchanged(
-    project: Project, run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped
-) -> Dropped:
-    """Also drop the rows whose id and content are known."""
-    from triage.state import snapshot  # DuckDB is slow to import
+def examine_files(
+    project: Project, found: Intake, read: Sequence[FileRecord], shards: Sequence[ScoredShard]
+) -> Findings:
+    """Find the rows that were read before. `read` are the files that are not left out."""
+    growing = {one.path for one in found.new if one.may_grow and one.ends_in_mid_line()}
+    records = {one.path: ReadFile(**one.fields()) for one in read}
+    for path in growing & records.keys():
+        records[path] = records[path].changed(is_unfinished=True)
+    parts = rowkeys.by_file(table for scored in shards for table in scored.keys)
+    earlier = known_files.load(project.workspace)
+    findings = rereading.examine(parts, found.new, records, earlier, found.skipped)
+    for path, other in findings.collisions:
+        log.warning("%s has the ids of %s, with other texts. See input.id.", path, other)
+    return findings
 
-    columns = ["article_id", "content_hash", "updated", "sequence"]
-    parts = (t.select(columns).filter(stays) for one in shards for t, stays in dropped.staying(one))
-    batches = (batch for part in parts for batch in part.to_batches())
-    arrivals = pa.schema(tables.SCORES.field(name) for name in columns)
+
+def against_the_state(
+    project: Project,
+    run: OpenRun,
+    shards: Sequence[ScoredShard],
+    dropped: Dropped,
+    findings: Findings,
+    *,
+    only_changes: bool,
+) -> Dropped:
+    """With `only_changes`, also drop the rows whose id and content are known. What pruned runs knew
+    of the articles that stay is written into the run, so that an old article is not new."""
+    if not only_changes and not project.workspace.names(sightings.FORGOTTEN):
+        return dropped
+    from triage.state import arrivals, snapshot  # DuckDB is slow to import
+
+    def rows() -> Iterator[pa.Table]:
+        names = arrivals.SCHEMA.names
+        for scored in shards:
+            for table, stays in dropped.staying(scored):
+                unrouted = table.append_column("route", pa.nulls(len(table), tables.TEXT))
+                yield unrouted.select(names).filter(stays)
+            yield from (table.select(names) for table in dropped.rejected_versions(scored))
+
     pa.default_memory_pool().release_unused()  # DuckDB cannot use what scoring has freed
+    path = run.scratch / "unchanged"
     with snapshot.opened(project.workspace, run.settings.review) as state:
-        unchanged = state.unchanged(pa.RecordBatchReader.from_batches(arrivals, batches))
-    np.save(path := run.scratch / "unchanged.npy", unchanged)
-    return replace(dropped, unchanged=len(unchanged), unchanged_file=path)
+        arrivals.take(state, rows(), findings.reread)
+        unchanged = arrivals.write_unchanged(state, path) if only_changes else 0
+        arrivals.write_recalled(state, run.built / tables.UNSCORED / "recalled.parquet")
+    return replace(dropped, unchanged=unchanged, unchanged_file=path)
 
 
 def settle(run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped) -> Settled:
     """Draw the audit sample and fix the thresholds, over the rows that stay."""
 
-    def staying(*names: str) -> Iterator[list[NDArray[Any]]]:
+    def staying(*names: str) -> Iterator[Any]:
         for scored in shards:
             for table, stays in dropped.staying(scored):
                 yield [table[name].to_numpy()[stays] for name in names]
@@ -104,5 +154,5 @@ def settle(run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped) -> Set
             yield draws, sequence
 
     sample, chance = audit.sample(drawn(), audit.size(run.settings.review))
-    thresholds = run.plan.settle((scores for (scores,) in staying("score")), sum(sizes))
-    return Settled(run, dropped, thresholds, sample, chance)
+    thresholds, places = run.plan.settle(staying("score", "draw"), sum(sizes))
+    return Settled(run, dropped, thresholds, sample, chance, places)

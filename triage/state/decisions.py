@@ -1,15 +1,22 @@
 """Writes articles' decisions to a file, without holding them in memory."""
 
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
 from triage.records import Record
-from triage.state.snapshot import State, literal, scan
+from triage.sequences import last_of_run
+from triage.state.checkpoints import START, Point
+from triage.state.snapshot import State, scan, struct
+from triage.workspace import reviews, runs, sightings
 
 FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".json": "json, ARRAY true"}
 DECISIONS = ("promote", "suppress", "pending", "normal")
-_CURRENT = """SELECT article_id, decision, content_hash, verdict, status
-    FROM articles('sightings', present())"""
+_COLUMNS = "article_id, decision, content_hash, standing AS verdict, status"
+# A row that was rejected does not make an article, unless a verdict is on its content.
+_IS_LISTED = "route IS NOT NULL OR is_edited OR decision != 'normal'"
+_EVERY = f"SELECT {_COLUMNS} FROM articles('sightings', present()) WHERE {_IS_LISTED}"
+NARROW_SHARE = 0.25  # of the rows, up to which it pays to pick the touched articles out first
 
 
 class Counts(Record):
@@ -26,34 +33,115 @@ def counts(state: State, path: Path) -> Counts:
     return Counts(rows=sum(each.values()), **each)
 
 
-def write(state: State, path: Path, since: datetime | None) -> Path:
-    """Every article's decision, or those that differ from what they were at `since`."""
-    if since is None:
-        return state.copy(_CURRENT, path)
+def write_all(state: State, path: Path, told: Sequence[Path] = ()) -> Path:
+    """Every article's decision. One that only the files of decisions `told` have is `normal`."""
+    if not told:
+        return state.copy(_EVERY, path)
+    known = f"SELECT DISTINCT article_id FROM {scan(told, by_name=True)} WHERE decision != 'normal'"
     return state.copy(
-        f"""SELECT now.* FROM ({_CURRENT}) AS now LEFT JOIN (
-            SELECT article_id, decision
-            FROM articles('sightings', {literal(since.isoformat())}::TIMESTAMPTZ)
-            WHERE decision != 'normal'
-        ) AS before USING (article_id)
-        WHERE now.decision != coalesce(before.decision, 'normal')""",
+        f"""SELECT * REPLACE (coalesce(decision, 'normal') AS decision)
+        FROM ({_EVERY}) FULL JOIN ({known}) USING (article_id)""",
         path,
     )
+
+
+def point_at(state: State, time: datetime) -> Point:
+    """How the workspace was at a time, by its records' own times and today's settings."""
+    [found] = state.rows(
+        """SELECT (SELECT max(number) FROM runs WHERE finished_at <= time) AS run,
+            (SELECT max(verdict_file_of(sequence)) FROM verdicts WHERE received_at <= time)
+                AS verdicts,
+            (SELECT max(number) FROM erased WHERE erased_at <= time) AS erasures,
+            (SELECT max(number) FROM runs WHERE finished_at <= time - expiry()) AS expired
+        FROM (SELECT ?::TIMESTAMPTZ AS time)""",
+        time.isoformat(),
+    )
+    return Point(**{name: number or 0 for name, number in found.items()})
+
+
+def _touched(state: State, points: Sequence[Point]) -> str:
+    """The name of a table of sightings that has every article whose decision may have changed."""
+    run, verdicts, erasures = (
+        min(getattr(point, name) for point in points) for name in ("run", "verdicts", "erasures")
+    )
+    expiries = [point.expired for point in (*points, state.point)]
+    sizes = zip(state.ledger["run_id"].to_pylist(), state.ledger["scored"].to_pylist(), strict=True)
+    rows = {runs.number(run_id): size for run_id, size in sizes}
+    touched = sum(n for r, n in rows.items() if r > run or min(expiries) < r <= max(expiries))
+    if touched > NARROW_SHARE * sum(rows.values()):
+        return "sightings"
+    state.db.execute(
+        f"""CREATE OR REPLACE TABLE touched AS FROM sightings WHERE article_id IN (
+            SELECT article_id FROM sightings WHERE sequence > {last_of_run(run)}
+            UNION ALL SELECT article_id FROM sightings
+            WHERE sequence > {last_of_run(min(expiries))}
+                AND sequence <= {last_of_run(max(expiries))}
+            UNION ALL SELECT article_id FROM sightings
+            SEMI JOIN (FROM retracted WHERE run > {run}) USING (sequence)
+            UNION ALL SELECT article_id FROM erased WHERE number > {erasures}
+            UNION ALL SELECT article_id FROM sightings WHERE content_hash IN (
+                SELECT content_hash FROM verdicts WHERE verdict_file_of(sequence) > {verdicts}
+                UNION ALL SELECT content_hash FROM erased WHERE number > {erasures}))"""
+    )
+    return "touched"
+
+
+def _told(state: State, source: str, point: Point, *, unsure: bool) -> str:
+    """SQL for the decisions other than `normal` at a point. `unknown` stands for any."""
+    parts = [
+        f"""SELECT article_id, decision FROM articles('{source}', {struct(point)})
+        WHERE decision != 'normal'"""
+    ]
+    # A recalled article was not in the state then, though its rows are as old as if it had been.
+    parts.append(
+        f"""SELECT article_id, 'normal' FROM {source} WHERE route = 'recalled'
+        AND article_id IN (
+            SELECT article_id FROM {source} WHERE sequence > {last_of_run(point.run)})"""
+    )
+    if unsure:
+        parts.append(
+            f"SELECT article_id, 'unknown' FROM {source} WHERE sequence > {last_of_run(point.run)}"
+        )
+    if forgotten := reviews.paths(state.workspace, sightings.FORGOTTEN):
+        parts.append(
+            f"""SELECT article_id, 'unknown' FROM {scan(forgotten)}
+            WHERE flagged > {last_of_run(point.expired)} AND {point.run > point.expired}"""
+        )
+    return " UNION ALL ".join(parts)
+
+
+def write_changes(state: State, path: Path, points: Sequence[Point], *, unsure: bool) -> Path:
+    """The decisions that differ from what they were at any of the `points`. If the site may know
+    more than the workspace did then, it is `unsure`, and gets those of all new rows too."""
+    points = [point for point in points if point != state.point]
+    source = _touched(state, points or [state.point])
+    now = f"SELECT {_COLUMNS} FROM articles('{source}', present())"
+    if not points or (points == [START] and not unsure):
+        return state.copy(f"{now} WHERE decision != 'normal' AND {bool(points)}", path)
+    told = " UNION ALL ".join(
+        f"SELECT *, {place} AS point FROM ({_told(state, source, point, unsure=unsure)})"
+        for place, point in enumerate(points)
+    )
+    return state.copy(
+        f"""SELECT article_id, coalesce(decision, 'normal') AS decision,
+            content_hash, verdict, status
+        FROM ({now}) FULL JOIN (
+            SELECT article_id, CASE
+                WHEN bit_or(1::HUGEINT << point) + 1 = 1::HUGEINT << {len(points)}
+                    AND min(decision) = max(decision) THEN min(decision)
+                ELSE 'unknown' END AS before
+            FROM ({told}) GROUP BY ALL
+        ) USING (article_id)
+        WHERE coalesce(decision, 'normal') != coalesce(before, 'normal')""",
+        path,
+    )
+
+
+def write_brief(state: State, decisions: Path, path: Path) -> None:
+    state.copy(f"SELECT article_id, decision FROM {scan([decisions])}", path)
 
 
 def converted(state: State, path: Path, suffix: str) -> Path:
     if suffix == ".parquet":
         return path
     return state.copy(f"FROM {scan([path])}", path.with_suffix(suffix), FORMATS[suffix])
-
-
-def write_changes(state: State, sent: Path, scratch: Path) -> tuple[Path, Path]:
-    """Two files: the decisions other than `normal`, and how they differ from those in `sent`."""
-    now = state.copy(f"FROM ({_CURRENT}) WHERE decision != 'normal'", scratch / "now")
-    before = scan([sent]) if sent.exists() else f"(FROM {scan([now])} LIMIT 0)"
-    return now, state.copy(
-        f"""SELECT article_id, coalesce(now.decision, 'normal') AS decision
-        FROM {scan([now])} AS now FULL JOIN {before} AS sent USING (article_id)
-        WHERE now.decision IS DISTINCT FROM sent.decision""",
-        scratch / "changes",
-    )

@@ -41,8 +41,10 @@ def history(state: State, article_id: str) -> History:
     current = state.article(article_id)
     ours = "content_hash IN (SELECT content_hash FROM theirs)"
     queries = [
-        """SELECT 'scored' AS event, finished_at AS at, content_hash, run_id, model_id, score, route
-        FROM theirs JOIN runs ON number = run_of(sequence) ORDER BY sequence""",
+        """SELECT if(route = 'rejected', route, 'scored') AS event, finished_at AS at, content_hash,
+            run_id, model_id, score, route
+        FROM (SELECT DISTINCT ON (sequence) * FROM seen('theirs', present()))
+        JOIN runs ON number = run_of(sequence) ORDER BY sequence""",
         f"""SELECT 'handed out' AS event, exported_at AS at, content_hash, article_id, batch_id,
             review_id, queue, assigned
         FROM items WHERE {ours} AND queue != 'override' ORDER BY batch_id, review_id""",
@@ -51,8 +53,8 @@ def history(state: State, article_id: str) -> History:
         FROM verdicts WHERE {ours} ORDER BY sequence""",
         """SELECT 'expired' AS event, finished_at + expiry() AS at, content_hash
         FROM chosen JOIN runs ON number = run_of(first) WHERE status = 'expired'""",
-        """SELECT DISTINCT 'erased' AS event, erased_at AS at
-        FROM erased SEMI JOIN chosen USING (article_id)""",
+        """SELECT 'erased' AS event, min(erased_at) AS at
+        FROM erased SEMI JOIN chosen USING (article_id) GROUP BY article_id""",
     ]
     events = [event for query in queries for event in state.records(Event, query)]
     return History(**current.fields("sequence"), events=sorted(events, key=lambda event: event.at))

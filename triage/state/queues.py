@@ -1,4 +1,4 @@
-"""What waits for review: the queues, the edits of suppressed articles, and the audit's pool."""
+"""What waits for review: the queues, the edits that a person must read, and the audit's pool."""
 
 import math
 from collections.abc import Iterator
@@ -20,6 +20,7 @@ class Waiting(NamedTuple):
 class Edit(Record):
     article_id: str
     content_hash: str
+    queue: str
     route: str
     sequence: int
     score: float
@@ -62,7 +63,8 @@ def waiting(state: State, queue: str, category: str | None) -> Iterator[Waiting]
         state.narrow("SELECT article_id FROM page")
         found = state.ask(
             """SELECT content_hash, sequence FROM page JOIN chosen USING (sequence)
-            WHERE status = 'waiting' AND NOT evading ORDER BY priority DESC, sequence"""
+            WHERE status = 'waiting' AND NOT evading AND NOT has_returned
+            ORDER BY priority DESC, sequence"""
         )
         for batch in found.to_batches(ROWS_AT_ONCE):
             yield from (Waiting(**row) for row in batch.to_pylist())
@@ -72,17 +74,19 @@ def waiting(state: State, queue: str, category: str | None) -> Iterator[Waiting]
 
 
 def edits(state: State) -> list[Edit]:
-    """The waiting edits of suppressed articles, oldest first, and each content once."""
-    if not state.rows(f"FROM {state.once_bad()} LIMIT 1"):
+    """The waiting edits of suppressed articles, and returns to a text that was promoted. The oldest
+    come first, and each content once."""
+    judged = f"FROM {state.once_bad()} UNION SELECT article_id FROM recommendations(present())"
+    if not state.rows(f"{judged} LIMIT 1"):
         return []
-    state.narrow(f"FROM {state.once_bad()}")
+    state.narrow(judged)
     return state.records(
         Edit,
-        """SELECT chosen.article_id, chosen.content_hash, chosen.route, sequence,
+        """SELECT chosen.article_id, chosen.content_hash, queue, chosen.route, sequence,
             score, model_id, run_id
         FROM chosen JOIN theirs USING (sequence) JOIN runs ON number = run_of(sequence)
-        WHERE evading AND status = 'waiting'
-        QUALIFY sequence = min(sequence) OVER (PARTITION BY chosen.content_hash)
+        WHERE (evading OR has_returned) AND status = 'waiting'
+        QUALIFY row_number() OVER (PARTITION BY chosen.content_hash ORDER BY sequence) = 1
         ORDER BY sequence""",
     )
 
@@ -96,7 +100,7 @@ def audit_pool(state: State, most: int) -> list[Drawn]:
         f"""CREATE OR REPLACE TABLE pool AS
         SELECT article_id, content_hash, sequence, draw, chance FROM {table}
         ANTI JOIN rulings(present()) USING (content_hash)
-        ANTI JOIN handed_out(present()) USING (content_hash)
+        ANTI JOIN handed_out() USING (content_hash)
         QUALIFY row_number() OVER (PARTITION BY route = 'pass' ORDER BY draw) <= {LARGEST_PAGE}"""
     )
     state.narrow("SELECT article_id FROM pool")

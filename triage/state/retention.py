@@ -9,7 +9,7 @@ import pyarrow as pa
 from triage import tables
 from triage.records import Record
 from triage.state.snapshot import State, scan
-from triage.workspace import runs, sightings
+from triage.workspace import reviews, runs, sightings
 
 
 class Export(Record):
@@ -24,37 +24,71 @@ class Traces:
 
     versions: pa.Table  # as `tables.ERASED`; the content is null for an id that no run has
     sequences: list[int]
+    overrides: list[int]  # the numbers of their files
     batches: list[int]
     exports: list[Export]
 
 
 def traces(state: State, ids: pa.Array) -> Traces:
     state.table("asked", pa.table({"article_id": ids}))
+    state.view("forgotten", reviews.paths(state.workspace, sightings.FORGOTTEN), tables.SIGHTINGS)
     state.db.execute(
-        """CREATE TABLE doomed AS
-        SELECT DISTINCT present() AS erased_at, article_id, content_hash
-        FROM asked LEFT JOIN (FROM sightings SEMI JOIN asked USING (article_id))
+        """CREATE VIEW ever AS FROM sightings UNION ALL FROM forgotten;
+        CREATE TABLE doomed AS SELECT DISTINCT clock() AS erased_at, article_id, content_hash
+        FROM asked LEFT JOIN (FROM ever SEMI JOIN asked USING (article_id))
         USING (article_id)"""
     )
     theirs = "SEMI JOIN doomed USING (content_hash)"
     return Traces(
         state.ask("FROM doomed").cast(tables.ERASED),
-        state.ask(f"SELECT sequence FROM sightings {theirs}")[0].to_pylist(),
+        state.ask(f"SELECT sequence FROM ever {theirs}")[0].to_pylist(),
+        state.ask(
+            f"SELECT DISTINCT verdict_file_of(sequence) FROM verdicts {theirs} WHERE override"
+        )[0].to_pylist(),
         state.ask(f"SELECT DISTINCT batch_id FROM items {theirs}")[0].to_pylist(),
         state.records(
             Export,
             f"""SELECT DISTINCT batch_id, export_file AS file, assigned FROM items {theirs}
-            WHERE queue != 'override' ORDER BY ALL""",
+            WHERE export_file IS NOT NULL ORDER BY ALL""",
         ),
     )
 
 
-def write_reviewed(state: State, run_ids: Sequence[str], path: Path) -> Path:
-    """These runs' rows of the articles that people have read, in some version."""
-    rows = scan(runs.table_files(state.workspace, "scores", run_ids))
-    return state.copy(
-        f"""SELECT {", ".join(sightings.SCHEMA.names)} FROM {rows} WHERE article_id IN (
-            SELECT article_id FROM sightings WHERE content_hash IN (
-                SELECT content_hash FROM items UNION SELECT content_hash FROM verdicts))""",
-        path,
+def write_remains(state: State, run_ids: Sequence[str], folder: Path) -> dict[str, Path]:
+    """Write what outlives these runs. Returns the files, by their places in `sightings`."""
+    workspace, columns = state.workspace, ", ".join(tables.SIGHTINGS.names)
+    leaving = sightings.of_runs(workspace, run_ids) + sightings.continued(workspace)
+    staying = sightings.of_runs(workspace, sorted({*runs.ids(workspace)} - {*run_ids}))
+    state.view("leaving", leaving, tables.SIGHTINGS)
+    state.view("staying", staying, tables.SIGHTINGS)
+    state.db.execute(
+        """CREATE TABLE reviewed AS SELECT DISTINCT article_id FROM sightings
+        WHERE content_hash IN (
+            SELECT content_hash FROM items UNION SELECT content_hash FROM verdicts);
+        CREATE VIEW unreviewed AS FROM seen('leaving', present())
+        ANTI JOIN reviewed USING (article_id) WHERE route != 'recalled'"""
     )
+    reviewed = state.copy("FROM leaving SEMI JOIN reviewed USING (article_id)", folder / "reviewed")
+    # `flagged` tells a site that was last told about then that the article is no longer pending.
+    forgotten = state.copy(
+        """SELECT article_id, content_hash, NULL::DOUBLE AS score,
+            if(bool_and(route = 'rejected'), 'rejected', 'recalled') AS route,
+            NULL::TEXT AS model_id, max(updated) AS updated,
+            coalesce(max(sequence) FILTER (NOT reread), min(sequence)) AS sequence,
+            max(sequence) FILTER (route = 'confirm_bad') AS flagged
+        FROM with_reread('unreviewed') GROUP BY article_id, content_hash""",
+        folder / "forgotten",
+    )
+    archive = scan([*reviews.paths(workspace, sightings.FORGOTTEN), forgotten])
+    continued = state.copy(
+        f"""SELECT {columns} FROM {archive}
+        SEMI JOIN staying USING (article_id) ANTI JOIN reviewed USING (article_id)
+        QUALIFY 1 = row_number() OVER (
+            PARTITION BY article_id, content_hash ORDER BY sequence DESC)""",
+        folder / "continued",
+    )
+    return {
+        sightings.REVIEWED: reviewed,
+        sightings.FORGOTTEN: forgotten,
+        sightings.CONTINUED: continued,
+    }

@@ -8,14 +8,15 @@ from typing import Any, TypeVar
 
 import duckdb
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage import sequences, tables
-from triage.compiled import Ints
 from triage.errors import InputError
 from triage.parallel import cores
 from triage.records import Record
 from triage.settings import Review
-from triage.workspace import reviews, runs, sightings
+from triage.state.checkpoints import Point
+from triage.workspace import reviews, runs, sightings, timeline
 from triage.workspace.folder import COMMITTING, Workspace
 
 MEMORY = "400MB"  # past which DuckDB spills to the workspace's scratch space
@@ -29,10 +30,16 @@ def literal(text: object) -> str:
     return "'" + str(text).replace("'", "''") + "'"
 
 
-def scan(paths: Sequence[Path]) -> str:
-    """SQL that reads exactly these files, whatever characters their names hold."""
+def scan(paths: Sequence[Path], *, by_name: bool = False) -> str:
+    """SQL that reads exactly these files, whatever characters their names hold. `by_name` allows
+    their columns to differ."""
     escaped = (str(path).translate({ord(c): f"[{c}]" for c in "[*?"}) for path in paths)
-    return f"read_parquet([{', '.join(map(literal, escaped))}], hive_partitioning = false)"
+    options = f"hive_partitioning = false, union_by_name = {by_name}"
+    return f"read_parquet([{', '.join(map(literal, escaped))}], {options})"
+
+
+def struct(point: Point) -> str:
+    return "{" + ", ".join(f"'{name}': {number}" for name, number in point) + "}"
 
 
 class Article(Record):
@@ -40,7 +47,7 @@ class Article(Record):
 
     article_id: str
     content_hash: str
-    sequence: int
+    sequence: int | None
     decision: str
     status: str
     queue: str | None
@@ -51,7 +58,7 @@ class State:
     """A snapshot: the runs and verdicts that were committed when it was opened."""
 
     def __init__(self, workspace: Workspace, review: Review, scratch: Path, articles: bool) -> None:
-        self.workspace, self.review = workspace, review
+        self.workspace, self.review, self.scratch = workspace, review, scratch
         config: dict[str, Any] = {
             "memory_limit": MEMORY,
             "threads": min(cores(), MEMORY_THREADS),
@@ -62,38 +69,89 @@ class State:
         self.db = duckdb.connect(config=config)
         self.db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         with workspace.lock(COMMITTING):
-            self.now, self.ledger = workspace.clock(), runs.ledger(workspace)
-            self.db.execute(f"SET VARIABLE now = {literal(self.now.isoformat())}::TIMESTAMPTZ")
-            self._define(self.ledger, articles)
-
-    def _define(self, ledger: pa.Table, articles: bool) -> None:
-        workspace = self.workspace
-        numbers = pa.array(map(runs.number, ledger["run_id"].to_pylist()), pa.int64())
-        self.table(
-            "runs", ledger.select(["run_id", "finished_at"]).append_column("number", numbers)
-        )
-        self.table("arrivals", sightings.SCHEMA.empty_table())
-        self._view(
-            "sightings", sightings.paths(workspace, ledger) if articles else [], sightings.SCHEMA
-        )
-        self._view("items", reviews.paths(workspace, reviews.BATCHES), tables.BATCH)
-        self._view("verdicts", reviews.paths(workspace, reviews.VERDICTS), tables.VERDICTS, "TABLE")
-        self._view("erased", reviews.paths(workspace, reviews.ERASED), tables.ERASED, "TABLE")
-        for name, days in (
-            ("expiry", self.review.expire_days),
-            ("patience", self.review.return_days),
-        ):
-            self.db.execute(f"CREATE MACRO {name}() AS to_microseconds({int(days * 86400e6)})")
-        self.db.execute("CREATE MACRO present() AS getvariable('now')")
-        self.db.execute(sequences.MACROS)
+            self.time, self.ledger = timeline.read(workspace), runs.ledger(workspace)
+            self.now, days = self.time.now, review.expire_days
+            self.point = Point(
+                run=runs.last(workspace),
+                verdicts=reviews.last(workspace, reviews.VERDICTS),
+                erasures=reviews.last(workspace, reviews.ERASED),
+                expired=timeline.expired_through(workspace, self.time, self.ledger, days),
+            )
+            self._define_macros()
+            self._define_runs(articles)
+            self._define_reviews()
         self.db.execute(resources.files(__package__).joinpath("rules.sql").read_text("utf-8"))
 
-    def _view(self, name: str, paths: list[Path], schema: pa.Schema, kind: str = "VIEW") -> None:
-        if not paths:
-            self.table(name, schema.empty_table())
-            return
+    def _define_macros(self) -> None:
+        review = self.review
+        for name, value in {
+            "clock": f"{literal(self.now.isoformat())}::TIMESTAMPTZ",
+            "expiry": f"to_microseconds({int(review.expire_days * 86400e6)})",
+            "patience": f"to_microseconds({int(review.return_days * 86400e6)})",
+            "present": struct(self.point),
+        }.items():
+            self.db.execute(f"CREATE MACRO {name}() AS {value}")
+        self.db.execute(sequences.MACROS)
+
+    def _define_runs(self, articles: bool) -> None:
+        times = self.time.of_runs(self.ledger)
+        numbers = pa.array(map(runs.number, times), pa.int64())
+        table = self.ledger.select(["run_id", "retracted"])
+        table = table.append_column("finished_at", pa.array(times.values(), tables.TIME))
+        self.table("runs", table.append_column("number", numbers))
+        self.db.execute(
+            """CREATE TABLE retracted AS
+            SELECT unnest(retracted) AS sequence, number AS run FROM runs;
+            CREATE TABLE rereads (since BIGINT, through BIGINT, shard BIGINT)"""
+        )
+        self.add_rereads(pc.list_flatten(self.ledger["reread"]).to_pylist())
+        paths = sightings.paths(self.workspace, self.ledger) if articles else []
+        self.view("sightings", paths, tables.SIGHTINGS)
+
+    def add_rereads(self, spans: Sequence[Sequence[int]]) -> None:
+        """With a row for each shard that a span touches, they can be joined by a hash."""
+        if spans:
+            self.table("spans", pa.table({"span": spans}))
+            self.db.execute(
+                """INSERT INTO rereads SELECT span[1], span[2],
+                unnest(generate_series(shard_of(span[1]), shard_of(span[2]))) FROM spans"""
+            )
+
+    def _define_reviews(self) -> None:
+        workspace = self.workspace
+        for name, kind, schema in (
+            ("stored_items", reviews.BATCHES, tables.BATCH),
+            ("stored_verdicts", reviews.VERDICTS, tables.VERDICTS),
+        ):
+            self.view(name, reviews.paths(workspace, kind), schema, may_lack_columns=True)
+        stamps = "SELECT DISTINCT batch_id, exported_at FROM stored_items"
+        corrected = [
+            row | {"exported_at": self.time.corrected("batch", *row.values())}
+            for row in (self.rows(stamps) if self.time.steps else ())
+        ]
+        schema = pa.schema(map(tables.BATCH.field, ("batch_id", "exported_at")))
+        self.table("corrected", pa.Table.from_pylist(corrected, schema))
+        self.table("erased", reviews.erasures(workspace))
+        # Format 1 has a verdict's time in place of `seen_through`, and no `unsigned`.
+        self.db.execute(
+            """CREATE VIEW items AS SELECT stored_items.* REPLACE (
+                coalesce(corrected.exported_at, stored_items.exported_at) AS exported_at
+            ) FROM stored_items LEFT JOIN corrected USING (batch_id);
+            CREATE TABLE verdicts AS SELECT stored_verdicts.* REPLACE (
+                coalesce(seen_through, last_of_run(number), 0) AS seen_through,
+                coalesce(unsigned, reviewer = 'anonymous') AS unsigned
+            ) FROM stored_verdicts ASOF LEFT JOIN runs ON received_at >= finished_at"""
+        )
+
+    def view(
+        self, name: str, paths: list[Path], schema: pa.Schema, *, may_lack_columns: bool = False
+    ) -> None:
+        self.table(f"no_{name}", schema.empty_table())
+        rows = scan(paths, by_name=may_lack_columns) if paths else f"no_{name}"
+        if may_lack_columns:
+            rows = f"(FROM no_{name} UNION ALL BY NAME FROM {rows})"
         columns = ", ".join(f'"{column}"' for column in schema.names)
-        self.db.execute(f"CREATE {kind} {name} AS SELECT {columns} FROM {scan(paths)}")
+        self.db.execute(f"CREATE OR REPLACE VIEW {name} AS SELECT {columns} FROM {rows}")
 
     def table(self, name: str, rows: pa.Table | pa.RecordBatchReader) -> None:
         self.db.register("given", rows)
@@ -124,7 +182,11 @@ class State:
     def article(self, article_id: str) -> Article:
         """Also narrows to it."""
         self.narrow("?", article_id)
-        found = self.records(Article, f"SELECT {', '.join(Article.model_fields)} FROM chosen")
+        found = self.records(
+            Article,
+            """SELECT article_id, content_hash, sequence, decision, status, queue,
+                standing AS verdict FROM chosen""",
+        )
         if not found:
             raise InputError(
                 f"No run in {self.workspace.root} has an article with id {article_id!r}."
@@ -144,20 +206,16 @@ class State:
     def unexpired(self, table: str, columns: str) -> str | None:
         """SQL for these columns of a table, in the runs that have not expired, if there are any.
         The user's own columns stay out of our queries, whatever they are called."""
-        recent = self.ask("SELECT run_id FROM runs WHERE finished_at > present() - expiry()")
+        recent = self.ask("SELECT run_id FROM runs WHERE number > ?", self.point.expired)
         kept = sorted(set(recent["run_id"].to_pylist()) & set(runs.ids(self.workspace)))
         paths = runs.table_files(self.workspace, table, kept)
         return f"(SELECT {columns} FROM {scan(paths)})" if paths else None
-
-    def unchanged(self, arrivals: pa.RecordBatchReader) -> Ints:
-        self.table("arrivals", arrivals)
-        return self.ask("FROM unchanged() ORDER BY sequence")["sequence"].to_numpy()
 
 
 @contextmanager
 def opened(workspace: Workspace, review: Review, *, articles: bool = True) -> Iterator[State]:
     """Without `articles` it knows only the reviews, and opens sooner."""
-    with workspace.scratch() as scratch:
+    with workspace.reading() as scratch:
         try:
             state = State(workspace, review, scratch, articles)
             with state.db:

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 from triage.model.metrics import wilson
 from triage.records import Record
+from triage.sequences import last_of_run
 from triage.tables import AUDIT, PASS, QUEUES
 from triage.workspace import reviews
 
@@ -59,6 +60,7 @@ class Status(Record):
     queues: dict[str, QueueStatus]
     agreement: Rate
     audit: Audit
+    tied: int  # contents whose votes are split evenly
     last_batch: int | None
 
 
@@ -93,11 +95,12 @@ def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:
     Audit rows count by the inverse of their chance of being drawn.
     """
     batch = "batch_id" if by_batch else "0"
-    period = "true" if by_batch else "exported_at > present() - expiry()"
+    period = "true" if by_batch else "exported_at > clock() - expiry()"
     found = state.rows(
         f"""WITH read AS MATERIALIZED (
             SELECT content_hash, queue, route, {batch} AS batch, 1 / coalesce(chance, 1) AS weight
             FROM items SEMI JOIN verdicts USING (review_id) WHERE {period}
+            AND (queue != '{AUDIT}' OR chance IS NOT NULL)
             QUALIFY row_number() OVER (PARTITION BY content_hash ORDER BY batch_id) = 1
         ), ruled AS MATERIALIZED (
             FROM read JOIN rulings(present()) USING (content_hash)
@@ -142,12 +145,14 @@ def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:
 def _passed(state: "State") -> int:
     [row] = state.rows(
         f"""SELECT count(DISTINCT hash(content_hash)) AS n FROM sightings
-        WHERE route = '{PASS}' AND sequence >= horizon(present() - expiry())"""
+        WHERE route = '{PASS}' AND sequence > {last_of_run(state.point.expired)}"""
     )
     return row["n"]
 
 
 def status(state: "State") -> Status:
+    from triage.state import votes
+
     found = {row.measure: row.fields("batch_id", "exported_at", "measure") for row in rates(state)}
 
     def rate(measure: str) -> Rate:
@@ -175,5 +180,6 @@ def status(state: "State") -> Status:
             missed_bad_articles=Estimate(estimate=estimate, low=low, high=high),
             bad_overall=rate("bad_overall"),
         ),
-        last_batch=reviews.upcoming(state.workspace, reviews.BATCHES) - 1 or None,
+        tied=len(votes.ties(state)),
+        last_batch=reviews.last(state.workspace, reviews.BATCHES) or None,
     )

@@ -39,14 +39,17 @@ class Suspects:
         return same_id != strings.among(content_keys, self.contents)
 
 
-def save(state: "State", also: pa.Table | None = None) -> None:
-    """`also` is a batch that was committed after the state was opened."""
+def save(state: "State", batch: int | None = None) -> None:
+    """`batch` is one that was committed after the state was opened."""
     suspect = "ANTI JOIN (FROM rulings(present()) WHERE verdict != 'bad') USING (content_hash)"
     items = state.ask(
         f"""SELECT article_id, content_hash FROM items {suspect}
         UNION SELECT article_id, content_hash FROM verdicts {suspect}"""
     )
-    parts = [items] if also is None else [items, also]
+    parts = [items]
+    if batch:
+        path = reviews.path(state.workspace, reviews.BATCHES, batch)
+        parts.append(files.read_table(path, items.column_names))
     ids = [state.ask(f"FROM {state.once_bad()}"), *parts]
     with state.workspace.replacing(CACHE) as draft, draft.open("wb") as file:
         np.savez(
@@ -76,7 +79,7 @@ def _cached(workspace: Workspace) -> Suspects | None:
 
 
 def load(workspace: Workspace, review: Review) -> Suspects:
-    if max(reviews.version(workspace)) == 1:
+    if not any(reviews.version(workspace)):
         return Suspects(np.empty(0, np.uint64), np.empty(0, np.uint64))
     if found := _cached(workspace):
         return found

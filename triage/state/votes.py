@@ -2,11 +2,14 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import NamedTuple
 
 import pyarrow as pa
 
+from triage import tables
 from triage.records import Record
 from triage.state.snapshot import State
+from triage.workspace import reviews
 
 
 class HandedOut(Record):
@@ -15,6 +18,8 @@ class HandedOut(Record):
     content_hash: str
     queue: str
     assigned: str | None
+    route: str
+    seen_through: int | None
 
 
 class Verdict(Record):
@@ -25,7 +30,10 @@ class Verdict(Record):
     verdict: str
     reviewer: str | None
     override: bool
-    review_id: str | None = None  # these three of a vote
+    seen_through: int | None
+    review_id: str | None = None  # these five of a vote
+    route: str | None = None
+    unsigned: bool | None = None
     queue: str | None = None
     saved_at: datetime | None = None
     reason: str | None = None  # these two of an override
@@ -49,6 +57,70 @@ def of_reviews(state: State, review_ids: Sequence[str]) -> tuple[list[HandedOut]
     return state.records(HandedOut, items), state.records(Verdict, votes)
 
 
+class Reading(NamedTuple):
+    """All that one returned file said."""
+
+    file: str | None
+    said: frozenset[tuple[str, str]]  # review ids and verdicts
+
+
+def readings(state: State, review_ids: Sequence[str]) -> list[Reading]:
+    """Those that have one of the ids, oldest first. Format 1 kept only a file's news."""
+    state.table("asked", pa.table({"review_id": pa.array(review_ids, pa.string())}))
+    state.view("returned", reviews.paths(state.workspace, reviews.RETURNS), tables.RETURNS)
+    found = state.rows(
+        """WITH said AS (
+            FROM returned UNION ALL SELECT -epoch_us(saved_at), NULL, review_id, verdict
+            FROM verdicts WHERE route IS NULL AND NOT override
+        ) SELECT file, list([review_id, verdict]) AS said FROM said
+        WHERE reading IN (SELECT reading FROM said SEMI JOIN asked USING (review_id))
+        GROUP BY reading, file ORDER BY reading"""
+    )
+    return [Reading(row["file"], frozenset(map(tuple, row["said"]))) for row in found]
+
+
+def ties(state: State) -> dict[str, set[str]]:
+    """Who has voted, on each content that has votes and no ruling."""
+    found = state.rows(
+        """SELECT content_hash, list(reviewer) AS voters FROM votes(present())
+        ANTI JOIN rulings(present()) USING (content_hash) GROUP BY ALL"""
+    )
+    return {row["content_hash"]: set(row["voters"]) for row in found}
+
+
+def filed_texts(state: State, contents: Sequence[str]) -> dict[str, str]:
+    """The texts of those of the contents that a batch has."""
+    if not contents:
+        return {}
+    state.table("asked", pa.table({"content_hash": pa.array(contents, pa.string())}))
+    found = state.rows(
+        """SELECT DISTINCT ON (content_hash) content_hash, text FROM items
+        SEMI JOIN asked USING (content_hash) WHERE text IS NOT NULL"""
+    )
+    return {row["content_hash"]: row["text"] for row in found}
+
+
+class FirstSighting(Record):
+    article_id: str
+    content_hash: str
+    route: str
+    score: float
+    model_id: str
+    run_id: str
+    sequence: int
+
+
+def first_sightings(state: State, prefixes: Sequence[str]) -> list[FirstSighting]:
+    """Of each version whose content hash starts with one of the prefixes, all of one length."""
+    state.table("asked", pa.table({"prefix": pa.array(prefixes, pa.string())}))
+    return state.records(
+        FirstSighting,
+        f"""SELECT DISTINCT ON (article_id, content_hash) {", ".join(FirstSighting.model_fields)}
+        FROM sightings SEMI JOIN asked ON left(content_hash, {len(prefixes[0])}) = prefix
+        JOIN runs ON number = run_of(sequence) WHERE score IS NOT NULL ORDER BY sequence""",
+    )
+
+
 def is_in_a_batch(state: State, content_hash: str) -> bool:
     return bool(state.rows("SELECT 1 FROM items WHERE content_hash = ? LIMIT 1", content_hash))
 
@@ -65,8 +137,8 @@ def ruled_items(state: State) -> list[RuledItem]:
 def workload(state: State, since: datetime) -> int:
     """The items handed out since then, and the earlier ones that reviewers still have."""
     [load] = state.rows(
-        """SELECT count(*) AS n FROM items WHERE queue != 'override' AND (
-            exported_at >= ?::TIMESTAMPTZ OR exported_at > present() - patience()
+        """SELECT count(*) AS n FROM items WHERE export_file IS NOT NULL AND (
+            exported_at >= ?::TIMESTAMPTZ OR exported_at > clock() - patience()
             AND review_id NOT IN (SELECT review_id FROM verdicts WHERE NOT override))""",
         since.isoformat(),
     )

@@ -16,6 +16,7 @@ from triage.routing import goals
 from triage.routing.goals import Validation
 from triage.settings import Settings
 from triage.training import labelled
+from triage.workspace.volume import Volume
 
 
 class Evaluation(Figures):
@@ -23,7 +24,8 @@ class Evaluation(Figures):
     seen_in_training: int  # rows, which are left out
 
 
-def evaluate(settings: Settings, model: Model, rows: labelled.Rows) -> Evaluation:
+def evaluate(settings: Settings, model: Model, rows: labelled.Rows, volume: Volume) -> Evaluation:
+    """A count is taken as a share of the runs' `volume`. Without any, the rows stand for a run."""
     head, grading = model.head, labelled.by_label(settings)
     spec = labelled.spec_for(settings, head.layout.features, head.has_text, grading)
     scorer = Scorer([head])
@@ -50,6 +52,7 @@ def evaluate(settings: Settings, model: Model, rows: labelled.Rows) -> Evaluatio
     weights = calibration.at_live_shares(
         grades, np.ones(len(grades)), settings.training.live_shares
     )
-    thresholds = goals.thresholds_for(scores, settings.routing, model.validation())
+    routing = goals.as_shares(settings.routing, *(size or len(scores) for size in volume))
+    thresholds = goals.thresholds_for(scores, routing, model.validation())
     figures = metrics.figures(Validation(scores, grades, weights), thresholds)
     return Evaluation(**figures.fields(), model_id=model.id, seen_in_training=int((~unseen).sum()))

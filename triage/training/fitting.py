@@ -21,6 +21,7 @@ from triage.progress import track
 from triage.routing import goals
 from triage.settings import GRADES, Routing, Settings
 from triage.training.training_set import TrainingSet
+from triage.workspace.volume import Volume
 
 SAMPLE_BATCHES, SAMPLE_TEXTS, SAMPLE_BYTES, SAMPLE_POINTS = 8, 4000, 4_000_000, 400
 
@@ -58,7 +59,10 @@ def _some_points(data: TrainingSet, head: Head) -> list[list[float]]:
     return points[:: len(points) // SAMPLE_POINTS + 1].tolist()
 
 
-def fit(settings: Settings, data: TrainingSet, encoded: Examples, now: datetime) -> Model:
+def fit(
+    settings: Settings, data: TrainingSet, encoded: Examples, now: datetime, volume: Volume
+) -> Model:
+    """The card's figures are at the thresholds that runs of this `volume` would use."""
     labels = data.labels
     with track("Training") as report:
         trained = training.train(encoded, labels, settings.training, report)
@@ -71,7 +75,8 @@ def fit(settings: Settings, data: TrainingSet, encoded: Examples, now: datetime)
     )
     validation = validation_rows(table)
     try:
-        thresholds = goals.thresholds_for(validation.scores, settings.routing, validation)
+        routing = goals.as_shares(settings.routing, *volume)
+        thresholds = goals.thresholds_for(validation.scores, routing, validation)
     except InputError:  # a goal out of reach stops scoring, and should not lose the model
         thresholds = goals.thresholds_for(validation.scores, Routing(), validation)
     card = Card(

@@ -28,9 +28,9 @@ def _labelled(project: Project) -> Sequence[Source]:
     same = len(records) == len(found) and all(map(Source.matches, found, records))
     if not same or card.settings != train.settings_digest(project.settings):
         return found
-    verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1 > card.last_verdicts
+    verdicts = reviews.last(workspace, reviews.VERDICTS) > card.last_verdicts
     # An hour's slack, or a daily schedule would miss every other day by its training time.
-    rested = workspace.clock() - card.trained_at >= BETWEEN_TRAININGS - timedelta(hours=1)
+    rested = abs(workspace.clock() - card.trained_at) >= BETWEEN_TRAININGS - timedelta(hours=1)
     return found if verdicts and rested else ()
 
 

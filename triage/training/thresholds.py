@@ -1,8 +1,5 @@
 """What each threshold would cost and find, on a model's validation rows."""
 
-from collections import Counter
-from datetime import date
-
 import numpy as np
 
 from triage.model.metrics import wilson
@@ -11,18 +8,20 @@ from triage.project import Project
 from triage.records import Record
 from triage.routing import goals
 from triage.routing.goals import Validation
+from triage.routing.routes import Thresholds
 from triage.settings import Review
-from triage.workspace import models, runs
+from triage.workspace import models, runs, volume
+from triage.workspace.folder import Workspace
 
-STEPS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5)  # from each end
+STEPS = (0.001, 0.01, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9)  # from each end
 ASSUMED_PER_DAY = 1_000_000
-RECENT_DAYS = 7
 
 
 class Option(Record):
     """One threshold. The intervals are 95% ones."""
 
     threshold: float
+    in_use: bool  # by the last run
     share: float
     articles_a_day: int
     precision: float | None
@@ -41,7 +40,8 @@ class Tradeoff(Record):
     volume_from: str = "given"
 
 
-def _options(validation: Validation, end: str, per_day: int) -> list[Option]:
+def _options(validation: Validation, end: str, per_day: int, used: float | None) -> list[Option]:
+    """The steps as far as 0.5 or as a quota can go, and the threshold in use."""
     sign, curve = 1 if end == "low" else -1, goals.curve(validation, end)
     distinct = np.unique(sign * validation.scores[validation.weights > 0])
 
@@ -51,6 +51,7 @@ def _options(validation: Validation, end: str, per_day: int) -> list[Option]:
         precision = curve.precision[place] if place >= 0 else None
         return Option(
             threshold=threshold,
+            in_use=threshold == used,
             share=share,
             articles_a_day=round(share * per_day),
             precision=precision,
@@ -59,17 +60,24 @@ def _options(validation: Validation, end: str, per_day: int) -> list[Option]:
             recall_interval=wilson(recall, curve.all_right_rows),
         )
 
-    return [option(step if end == "low" else round(1 - step, 3)) for step in STEPS]
+    steps = {step if end == "low" else round(1 - step, 3) for step in STEPS}
+    reach = max(sign * 0.5, sign * getattr(goals.loosest(validation), end))
+    shown = {step for step in steps if sign * step <= reach} | (
+        {used} if used is not None else set()
+    )
+    return [option(threshold) for threshold in sorted(shown, key=lambda one: sign * one)]
 
 
-def tradeoff(model: Model, review: Review, per_day: int) -> Tradeoff:
+def tradeoff(
+    model: Model, review: Review, per_day: int, used: Thresholds | None = None
+) -> Tradeoff:
     room = review.capacity * (1 - review.audit_share) / per_day
     parts = {"low": 1 - review.good_share, "high": review.good_share}
     return Tradeoff(
         model_id=model.id,
         articles_a_day=per_day,
-        low=_options(model.validation(), "low", per_day),
-        high=_options(model.validation(), "high", per_day),
+        low=_options(model.validation(), "low", per_day, used.low if used else None),
+        high=_options(model.validation(), "high", per_day, used.high if used else None),
         capacity=review.capacity,
         share_that_fits={end: min(room * part, 0.5) for end, part in parts.items()},
     )
@@ -77,15 +85,17 @@ def tradeoff(model: Model, review: Review, per_day: int) -> Tradeoff:
 
 def at_own_volume(project: Project, per_day: int | None) -> Tradeoff:
     """The live model's trade-off, at `per_day` articles or else at the recent runs' volume."""
-    by_day, seen = Counter[date](), set[str]()
-    ledger = runs.ledger(project.workspace)
-    for run in ledger.select(["finished_at", "scored", "files"]).to_pylist():
-        digests = {file["digest"] for file in run["files"]}
-        if "" in digests or digests - seen:  # files scored again are no new articles
-            by_day[run["finished_at"].date()] += run["scored"]
-        seen |= digests
-    recent = [count for _, count in sorted(by_day.items()) if count][-RECENT_DAYS:]
-    origin = "given" if per_day else "recent runs" if recent else "assumed"
-    volume = per_day or (round(sum(recent) / len(recent)) if recent else ASSUMED_PER_DAY)
-    found = tradeoff(models.live(project.workspace), project.settings.review, volume)
+    workspace, usual = project.workspace, volume.recent(project.workspace).per_day
+    origin = "given" if per_day else "recent runs" if usual else "assumed"
+    articles = per_day or round(usual or ASSUMED_PER_DAY)
+    found = tradeoff(
+        models.live(workspace), project.settings.review, articles, last_used(workspace)
+    )
     return found.changed(volume_from=origin)
+
+
+def last_used(workspace: Workspace) -> Thresholds | None:
+    """By the last run that scored anything."""
+    ledger = runs.ledger(workspace)
+    used = ledger.filter(ledger["scored"].to_numpy() > 0).select(["low", "high"])[-1:].to_pylist()
+    return Thresholds(**used[0]) if used else None

@@ -16,8 +16,9 @@ from triage.runner import DIRECT, Runner
 from triage.settings import Files, Settings
 from triage.training import fitting, labelled, training_set, verdict_labels
 from triage.training.labelled import Grading, Rows
-from triage.workspace import models, reviews
+from triage.workspace import models, reviews, volume
 from triage.workspace.folder import now
+from triage.workspace.volume import Volume
 
 
 class TrainResult(Card):
@@ -46,7 +47,9 @@ def settings_digest(settings: Settings) -> str:
 def in_memory(settings: Settings, rows: Rows, grading: Grading) -> Model:
     """Train a model without a workspace."""
     data = training_set.gather(settings, rows, grading, [])
-    return fitting.fit(settings, data, fitting.features(settings, data, []), now())
+    return fitting.fit(
+        settings, data, fitting.features(settings, data, []), now(), Volume(None, None)
+    )
 
 
 def from_files(
@@ -60,8 +63,8 @@ def from_files(
 ) -> Model:
     """Train a model, without saving it, and compare it with any `rival`."""
     settings, workspace = project.settings, project.workspace
-    last_verdicts = reviews.upcoming(workspace, reviews.VERDICTS) - 1
-    rows = partial(labelled.rows_of, found)
+    last_verdicts = reviews.last(workspace, reviews.VERDICTS)
+    rows, usual = partial(labelled.rows_of, found), volume.recent(workspace)
     reviewed = verdict_labels.reviewed(project, grading.skipped) if verdicts else ()
     with workspace.scratch() as scratch:
         texts, features = Spool(scratch / "articles"), Spool(scratch / "features")
@@ -71,7 +74,7 @@ def from_files(
         )
         encoded = runner.step("features", lambda: fitting.features(settings, data, features))
         model = runner.step(
-            "train", lambda: fitting.fit(settings, data, encoded, workspace.clock())
+            "train", lambda: fitting.fit(settings, data, encoded, workspace.clock(), usual)
         )
         if rival:
             model = fitting.compared(model, rival, data, settings)

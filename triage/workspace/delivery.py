@@ -19,6 +19,11 @@ def name(place: str) -> str:
     return _path(place).name
 
 
+def full(place: str) -> str:
+    """The same place from any folder."""
+    return place if remote.is_url(place) else str(_path(place).absolute())
+
+
 def beside(place: str, other: str) -> str:
     return place.removesuffix(name(place)) + other
 
@@ -71,3 +76,21 @@ def within(folder: str, file: str) -> str:
 def make_folder(folder: str) -> None:
     if not remote.is_url(folder):
         _path(folder).mkdir(parents=True, exist_ok=True)
+
+
+def names(folder: str) -> list[str]:
+    """Of the files in a folder, in order."""
+    if remote.is_url(folder):
+        return [name(url) for url in remote.listing(folder)[1]]
+    return sorted(path.name for path in _path(folder).glob("*"))
+
+
+def clear_drafts(folder: str, pattern: str) -> None:
+    """Remove what killed commands left of the files that the glob `pattern` matches."""
+    for draft in () if remote.is_url(folder) else _path(folder).glob(f".{pattern}.draft"):
+        draft.unlink(missing_ok=True)
+
+
+def fetch(place: str, copy: Path) -> Path:
+    copy.write_bytes(remote.content(place) if remote.is_url(place) else _path(place).read_bytes())
+    return copy

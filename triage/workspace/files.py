@@ -3,7 +3,7 @@
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -74,24 +74,38 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    # Without Arrow's own schema in the file, dictionary columns read back as plain strings.
-    names = table.column_names
+    write_parts([table], table.schema, path)
+
+
+def write_parts(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
+    names = schema.names
     leaves = [*names, *(f"{name}.key_value.{side}" for name in names for side in ("key", "value"))]
-    pq.write_table(
-        table,
+    with pq.ParquetWriter(
         path,
+        schema,
+        # Without Arrow's own schema in the file, dictionary columns read back as plain strings.
         store_schema=False,
         # Packing a hash takes longer than all else in a table of scores, and saves a tenth.
         compression={leaf: "none" if leaf == "content_hash" else "snappy" for leaf in leaves},
         # An export reads only the first few texts of each of a queue's files.
         data_page_size=1 << 16,
-        row_group_size=4096 if "priority" in names else None,
         write_batch_size=32 if "text" in names else None,
         use_dictionary=[name for name in names if name not in _DISTINCT],
         column_encoding={n: "DELTA_BINARY_PACKED" for n in ("row", "sequence") if n in names}
         or None,
         write_statistics=[name for name in names if name not in ("text", "content_hash")],
-    )
+    ) as writer:
+        for part in parts:
+            writer.write_table(part, row_group_size=4096 if "priority" in names else None)
+
+
+def read_parts(path: Path) -> Iterator[pa.Table]:
+    """A table for each row group, and at least one."""
+    with pq.ParquetFile(path) as file:
+        for group in range(file.num_row_groups):
+            yield file.read_row_group(group, use_threads=False)
+        if not file.num_row_groups:
+            yield file.schema_arrow.empty_table()
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:

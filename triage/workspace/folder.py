@@ -16,9 +16,8 @@ from triage.errors import InputError
 from triage.progress import log
 from triage.workspace import files
 
-FORMAT = 1
-# Held from taking a record's time to committing it, and while a reader takes its snapshot. So
-# whatever is stamped before a snapshot is in it, and "changes since then" miss nothing.
+FORMAT = 2  # format 1 differs only in what it lacks
+# Held to commit a run or verdicts, and while a reader takes its snapshot.
 COMMITTING = "committing"
 
 
@@ -26,10 +25,10 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-def check_format(found: Any, what: Path) -> None:
-    if found != FORMAT:
+def check_format(found: Any, newest: int, what: Path) -> None:
+    if found not in range(1, newest + 1):
         raise InputError(
-            f"{what} has format {found}, and this release reads format {FORMAT}. "
+            f"{what} has format {found}, and this release reads formats up to {newest}. "
             "If it comes from a newer release, upgrade content-triage."
         )
 
@@ -45,7 +44,10 @@ class Workspace:
         if self.root.is_file():
             raise InputError(f"The workspace {self.root} is a file. It must be a folder.")
         if (self / "format.json").exists():
-            check_format(files.read_json(self / "format.json").get("format"), self.root)
+            check_format(self._format(), FORMAT, self.root)
+
+    def _format(self) -> Any:
+        return files.read_json(self / "format.json").get("format")
 
     def __truediv__(self, part: str) -> Path:
         return self.root / part
@@ -80,13 +82,34 @@ class Workspace:
             folder.mkdir(parents=True)
             owner.acquire()
         try:
-            if not (self / "format.json").exists():
+            if not (self / "format.json").exists() or self._format() != FORMAT:
                 with files.replacing(self / "format.json", folder) as draft:
                     files.write_json({"format": FORMAT}, draft)
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)
             owner.release()
+
+    @contextmanager
+    def reading(self) -> Iterator[Path]:
+        """Scratch space, for as long as which no run is removed."""
+        with self.scratch() as scratch:
+            reader = FileLock(scratch / "reader.lock", thread_local=False)
+            with self.lock("pruning"):
+                reader.acquire()
+            try:
+                yield scratch
+            finally:
+                reader.release()
+
+    @contextmanager
+    def without_readers(self) -> Iterator[None]:
+        """Wait until no command is `reading`, and make new ones wait."""
+        with self.lock("pruning"):
+            for path in (self / "staging").glob("*/reader.lock"):
+                with suppress(OSError), FileLock(path):
+                    pass
+            yield
 
     @contextmanager
     def replacing(self, path: str) -> Iterator[Path]:
@@ -103,13 +126,16 @@ class Workspace:
             files.write_table(table, draft)
 
     def recall(self, topic: str) -> dict[str, Any]:
-        """What the scheduled runs have noted for the next one."""
+        """What an earlier command has noted."""
         path = self / "notes" / f"{topic}.json"
         return files.read_json(path) if path.exists() else {}
 
     def remember(self, topic: str, note: dict[str, Any]) -> None:
         with self.replacing(f"notes/{topic}.json") as draft:
             files.write_json(note, draft)
+
+    def forget(self, topic: str) -> None:
+        (self / "notes" / f"{topic}.json").unlink(missing_ok=True)
 
     def clear_leftovers(self) -> None:
         """Remove what killed commands were building."""

@@ -1,5 +1,6 @@
 """Fetches whole rows, text and all, from the runs' tables."""
 
+import uuid
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -15,9 +16,19 @@ from triage.workspace import runs
 from triage.workspace.folder import Workspace
 
 BUFFER_BYTES, MOST_ROWS_AT_ONCE = 1 << 16, 1024
+LONG_TEXT = 50_000  # characters
+WHOLE_TEXT = "\0whole text"
 
 
-def _read(path: Path, sequences: Ints) -> list[dict[str, Any]]:
+def shortened(row: dict[str, Any], scratch: Path) -> dict[str, Any]:
+    """A long text is cut, and parked whole in the file that the row's WHOLE_TEXT names."""
+    if len(text := row["text"] or "") <= LONG_TEXT:
+        return row
+    (path := scratch / uuid.uuid4().hex).write_bytes(text.encode())
+    return row | {"text": text[:LONG_TEXT], WHOLE_TEXT: path}
+
+
+def _read(path: Path, sequences: Ints, scratch: Path) -> list[dict[str, Any]]:
     """A queue's file starts with its head, so reading stops early."""
     found, first = list[dict[str, Any]](), 0
     with pq.ParquetFile(path, buffer_size=BUFFER_BYTES, pre_buffer=False) as file:
@@ -27,16 +38,20 @@ def _read(path: Path, sequences: Ints) -> list[dict[str, Any]]:
             return []
         for batch in file.iter_batches(min(rows[-1] + 1, MOST_ROWS_AT_ONCE), use_threads=False):
             inside = rows[(first <= rows) & (rows < first + len(batch))]
-            found += batch.take(inside - first).to_pylist()
+            found += (shortened(row, scratch) for row in batch.take(inside - first).to_pylist())
             if (first := first + len(batch)) > rows[-1]:
                 break
     return found
 
 
 def by_sequence(
-    workspace: Workspace, sequences: Sequence[int], names: Sequence[str] = tables.TEXT_TABLES
+    workspace: Workspace,
+    sequences: Sequence[int],
+    scratch: Path,
+    names: Sequence[str] = tables.TEXT_TABLES,
 ) -> dict[int, dict[str, Any]]:
-    """Those of the rows that the tables `names` have. A row with text beats one without."""
+    """The rows that the tables `names` have, `shortened`. One with text beats one without."""
     wanted, paths = np.unique(sequences), runs.files_holding(workspace, names, sequences)
-    rows = [row for part in in_threads(lambda path: _read(path, wanted), paths) for row in part]
+    parts = in_threads(lambda path: _read(path, wanted, scratch), paths)
+    rows = [row for part in parts for row in part]
     return {row["sequence"]: row for row in sorted(rows, key=lambda row: bool(row["text"]))}

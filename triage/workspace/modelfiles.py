@@ -15,8 +15,9 @@ from triage.model.head import Head
 from triage.model.model import Model
 from triage.settings import Features
 from triage.workspace import files
-from triage.workspace.folder import FORMAT, check_format
+from triage.workspace.folder import check_format
 
+FORMAT = 1
 CARD, WEIGHTS, LABELS = "card.json", "weights.npz", "labels.parquet"
 ARRAYS = ("text_buckets", "text_weights", "length_weights", "column_buckets", "column_weights")
 SCALARS = ("bias", "softness", "has_text", "subwords")
@@ -67,7 +68,7 @@ def write(model: Model, folder: Path, page: Page) -> None:
 def read_card(folder: Path) -> Card:
     """Its checksums are verified only when the whole model is read."""
     content = files.read_json(folder / CARD)
-    check_format(content.get("format"), folder)
+    check_format(content.get("format"), FORMAT, folder)
     return files.as_record(Card, content, folder / CARD)
 
 

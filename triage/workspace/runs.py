@@ -10,10 +10,9 @@ import pyarrow.compute as pc
 
 from triage import sequences, tables
 from triage.errors import InputError
-from triage.records import FileRecord
 from triage.workspace import files
 from triage.workspace.folder import Workspace, next_number
-from triage.workspace.summary import RunSummary
+from triage.workspace.summary import ReadFile, RunSummary
 
 SUMMARY = "run.json"
 LEDGER = "cache/ledger.parquet"
@@ -31,7 +30,7 @@ def _all_ids(workspace: Workspace) -> set[str]:
 
 def new_id(workspace: Workspace, started: datetime) -> str:
     """The number orders the runs even if the clock goes back. Hold the scoring lock."""
-    return f"{next_number([*_all_ids(workspace)]):07}-{started:%Y%m%dT%H%M%SZ}"
+    return f"{last(workspace) + 1:07}-{started:%Y%m%dT%H%M%SZ}"
 
 
 def number(run_id: str) -> int:
@@ -43,10 +42,26 @@ def commit(workspace: Workspace, built: Path, summary: RunSummary) -> None:
     files.commit(built, workspace / "runs" / summary.run_id)
 
 
-def _summary(workspace: Workspace, run_id: str) -> RunSummary:
-    pruned = workspace / PRUNED / f"{run_id}.json"
-    path = pruned if pruned.exists() else workspace / "runs" / run_id / SUMMARY
-    return files.read_record(RunSummary, path)
+def last(workspace: Workspace) -> int:
+    """The number of the last run, or 0."""
+    return next_number([*_all_ids(workspace)]) - 1
+
+
+def summary_file(workspace: Workspace, run_id: str) -> Path:
+    kept = workspace / "runs" / run_id / SUMMARY
+    return kept if kept.parent.exists() else workspace / PRUNED / f"{run_id}.json"
+
+
+def summary(workspace: Workspace, run_id: str) -> RunSummary:
+    return files.read_record(RunSummary, summary_file(workspace, run_id))
+
+
+def rewrite(workspace: Workspace, changed: RunSummary) -> None:
+    """Hold the scoring lock."""
+    (workspace / LEDGER).unlink(missing_ok=True)
+    with workspace.replacing(str(summary_file(workspace, changed.run_id))) as draft:
+        files.write_json(changed.plain(), draft)
+    (workspace / LEDGER).unlink(missing_ok=True)  # another command may have built it meanwhile
 
 
 def ledger(workspace: Workspace) -> pa.Table:
@@ -56,7 +71,7 @@ def ledger(workspace: Workspace) -> pa.Table:
         cached = files.read_table(workspace / LEDGER).cast(tables.SUMMARY)
     cached = cached.filter(pc.is_in(cached["run_id"], pa.array(known, pa.string())))
     new = sorted(known - set(cached["run_id"].to_pylist()))
-    summaries = [_summary(workspace, run_id).plain() for run_id in new]
+    summaries = [summary(workspace, run_id).plain() for run_id in new]
     fresh = pa.Table.from_pylist(summaries, tables.SUMMARY)
     result = pa.concat_tables([cached, fresh]).sort_by("run_id")
     if len(new) > UNCACHED:
@@ -65,11 +80,11 @@ def ledger(workspace: Workspace) -> pa.Table:
     return result
 
 
-def scored_files(ledger: pa.Table, paths: Sequence[str]) -> dict[str, FileRecord]:
+def scored_files(ledger: pa.Table, paths: Sequence[str]) -> dict[str, ReadFile]:
     """How each of `paths` was when it was last scored."""
     seen = pc.list_flatten(ledger["files"])
     wanted = pc.is_in(pc.struct_field(seen, "path"), pa.array(paths, pa.string()))
-    return {file["path"]: FileRecord(**file) for file in seen.filter(wanted).to_pylist()}
+    return {file["path"]: ReadFile(**file) for file in seen.filter(wanted).to_pylist()}
 
 
 def table_files(workspace: Workspace, name: str, run_ids: Sequence[str]) -> list[Path]:

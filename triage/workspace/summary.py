@@ -10,6 +10,21 @@ class LeftOut(Record):
     reason: str
 
 
+class ReadFile(FileRecord):
+    """A file that a run read, and what tells its rows in any other file. See scoring/rereading.py.
+
+    A query has none of that, and nor has a file that was read in format 1.
+    """
+
+    rows: int | None = None
+    fingerprint: int | None = None  # the sum of the rows' keys
+    id_fingerprint: int | None = None  # the same, of their ids alone
+    sample: str | None = None  # the keys of its first and last ids and contents, in hexadecimal
+    open_row: int | None = None  # the sequence number of a last row that had no line end
+    open_id: int | None = None  # the key of that row's id
+    is_unfinished: bool | None = None  # its last row was left for the next run
+
+
 class BreakdownCount(Record):
     dimension: str
     value: str | None
@@ -45,9 +60,13 @@ class RunSummary(Counts):
     model_id: str
     low: float
     high: float
-    files: list[FileRecord]
+    files: list[ReadFile]
     left_out: list[LeftOut]
     histogram: list[int]
     held: int  # the rows in `tables.SUSPECT_ROWS`
     breakdown: list[BreakdownCount]
     drift: list[Measure]
+    reread: list[tuple[int, int]] = []  # the first and last sequence numbers of rows read before
+    retracted: list[int] = []  # the sequence numbers of earlier runs' rows that were half written
+    places: tuple[int, int] | None = None  # taken of the quotas `low` and `high`
+    unscored: int = 0  # the rows in `tables.UNSCORED`

@@ -21,6 +21,7 @@ from triage.settings import Files
 DELIMITERS = ",;\t|"
 HEAD_BYTES = limits.MB
 RECORDS_AT_ONCE = 32_768
+HALF_ROW = -1  # beside the splitter's states: a last row that may not be complete yet
 LINE = re.compile(rb"([^\r\n]*)(?:\r\n|\r|\n|$)")
 WELL_QUOTED = re.compile(rb'"(?:[^"]|"")*"')
 # Fields as a writer that quotes leaves them. The last may be cut off.
@@ -108,12 +109,16 @@ def _blocks(
                 open_quote = state == splitter.OPEN_QUOTE
             if open_quote and ending not in b"\r\n":
                 raise streams.cut_short(source)
+            if final and source.may_grow and notes[-1, 0] == splitter.SOUND:
+                notes[-1, 0] = splitter.SOUND if ending in b"\r\n" or at < len(data) else HALF_ROW
             yield fields, notes
         data = data[at:]
 
 
 def _problem(note: Ints, line: int, width: int) -> str:
     state, fields, _ = note
+    if state == HALF_ROW:
+        return f"{rows.UNFINISHED}: line {line} has no line end yet, so the next run reads it"
     if state == splitter.WRONG_WIDTH:
         return f"{rows.MALFORMED}: line {line} has {fields} fields where the header has {width}"
     return f"{rows.MALFORMED}: line {line} has a quote that does not close its field"

@@ -33,7 +33,7 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
         raise FileError(f"{source.path} is a document, not a table.")
     folder = PurePath(source.path).parent.name
     cells = dict.fromkeys(options.text, b"") | dict.fromkeys(options.text[:1], content)
-    cells |= {options.id: source.name.encode(), options.label: folder.encode()}
+    cells |= {options.id[0]: source.name.encode(), options.label: folder.encode()}
     cells.setdefault(options.category, folder.encode())
     places = request.locate(list(cells), source.path)
     values = pa.array(cells.values(), pa.binary())
