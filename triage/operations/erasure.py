@@ -53,9 +53,11 @@ def _blank(
     keys: pa.Array,
     columns: Callable[[str], bool],
 ) -> None:
+    def theirs(table: pa.Table) -> pa.Array:
+        return pc.is_in(table[key], keys)
+
     for path in paths:
-        theirs = pc.is_in(files.read_table(path, [key])[0], keys)
-        if pc.any(theirs).as_py():
+        if pc.any(theirs(files.read_table(path, [key]))).as_py():
             workspace.blank(path, columns, theirs)
 
 

@@ -127,7 +127,9 @@ def idle(project: Project) -> RunResult | None:
     ):
         return None
     found = intake.find(project, None, scheduled=True)
-    return None if found.new else RunResult(**score.no_run(found).fields(), **NO_CHORES.fields())
+    if found.new or found.moved:
+        return None
+    return RunResult(**score.no_run(found).fields(), **NO_CHORES.fields())
 
 
 def run(project: Project, runner: Runner = DIRECT) -> RunResult:

@@ -51,7 +51,7 @@ def drop_expired_text(project: Project) -> bool:
         with workspace.lock("scoring"):
             for name in (*tables.QUEUE_TABLES.values(), tables.AUDIT):  # a suspect's never expires
                 for path in runs.table_files(workspace, name, [run_id]):
-                    workspace.blank(path, lambda column: column == "text")
+                    workspace.blank(path, "text".__eq__, lambda _: True)
             workspace.remember("retention", {"text_dropped_through": run_id})
     if expired and expired[-1] > noted:
         workspace.remember(EXPIRING, {"through": expired[-1]})

@@ -142,6 +142,7 @@ def choose(state: State, request: Request) -> list[Item]:
         return _audit(state, size, set(request.excluded))
     share = 0 if request.queue or request.category else share
     slots = round(size * share)
+    queues.prefetch(state, request.category)
     edits = _edits(state, request)[: size - slots]
     edited = {*request.excluded, *(item.content_hash for item in edits)}
     taken = set(edited)

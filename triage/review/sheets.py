@@ -114,8 +114,9 @@ def _workbook(sheet: Sheet, path: Path) -> None:
 
 def _json_lines(sheet: Sheet, path: Path) -> None:
     # Unescaped, these three end a line for some readers.
-    breaks = {code: f"\\u{code:04x}" for code in (0x85, 0x2028, 0x2029)}
-    lines = (json.dumps(row, ensure_ascii=False).translate(breaks) for row in sheet.rows())
+    breaks = re.compile("[\x85\u2028\u2029]")
+    dumped = (json.dumps(row, ensure_ascii=False) for row in sheet.rows())
+    lines = (breaks.sub(lambda found: f"\\u{ord(found[0]):04x}", line) for line in dumped)
     with path.open("w", encoding="utf-8", newline="") as file:
         file.writelines(f"{line}\n" for line in lines)
 

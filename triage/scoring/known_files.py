@@ -2,8 +2,6 @@
 
 from collections import defaultdict
 
-import pyarrow.compute as pc
-
 from triage.scoring import rowkeys
 from triage.scoring.rowkeys import Sums
 from triage.workspace import files, runs
@@ -43,6 +41,4 @@ def load(workspace: Workspace) -> list[ReadFile]:
     if old:
         _add_fingerprints(workspace, sorted(old))
         ledger = runs.ledger(workspace)
-    return [
-        ReadFile.model_construct(**file) for file in pc.list_flatten(ledger["files"]).to_pylist()
-    ]
+    return runs.read_files(ledger)

@@ -76,7 +76,7 @@ def _run(project: Project, found: Intake, only_changes: bool, runner: Runner) ->
                 report(done := done + scored.shard.share)
 
         dropped = Dropped(settling.files_left_out(found.new, planner.failed, shards))
-        if len(dropped.files) == len(found.new):
+        if len(dropped.files) == len(found.new) and not found.moved:
             return no_run(found, publishing.left_out(dropped.files))
         read = [record for record in planner.records if record.path not in dropped.files]
         findings = settling.examine_files(project, found, read, shards)
@@ -114,7 +114,8 @@ def score(
         find = partial(intake.find, project, places, again=again, scheduled=scheduled)
         found = runner.step("ingest", find, repeatable=True)
         only_changes = scheduled or (from_database and not again)
-        result = _run(project, found, only_changes, runner) if found.new else no_run(found)
+        is_due = found.new or found.moved
+        result = _run(project, found, only_changes, runner) if is_due else no_run(found)
     for file in result.left_out:
         log.error("Left out: %s", file.reason)
     return result

@@ -103,6 +103,7 @@ def examine_files(
     findings = rereading.examine(parts, found.new, records, earlier, found.skipped)
     for path, other in findings.collisions:
         log.warning("%s has the ids of %s, with other texts. See input.id.", path, other)
+    findings.files |= {record.path: record for record in found.moved}
     return findings
 
 
@@ -129,7 +130,6 @@ def against_the_state(
                 yield unrouted.select(names).filter(stays)
             yield from (table.select(names) for table in dropped.rejected_versions(scored))
 
-    pa.default_memory_pool().release_unused()  # DuckDB cannot use what scoring has freed
     path = run.scratch / "unchanged"
     with snapshot.opened(project.workspace, run.settings.review) as state:
         arrivals.take(state, rows(), findings.reread)

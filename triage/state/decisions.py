@@ -7,7 +7,7 @@ from pathlib import Path
 from triage.records import Record
 from triage.sequences import last_of_run
 from triage.state.checkpoints import START, Point
-from triage.state.snapshot import State, scan, struct
+from triage.state.snapshot import State, scan
 from triage.workspace import reviews, runs, sightings
 
 FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".json": "json, ARRAY true"}
@@ -15,7 +15,6 @@ DECISIONS = ("promote", "suppress", "pending", "normal")
 _COLUMNS = "article_id, decision, content_hash, standing AS verdict, status"
 # A row that was rejected does not make an article, unless a verdict is on its content.
 _IS_LISTED = "route IS NOT NULL OR is_edited OR decision != 'normal'"
-_EVERY = f"SELECT {_COLUMNS} FROM articles('sightings', present()) WHERE {_IS_LISTED}"
 NARROW_SHARE = 0.25  # of the rows, up to which it pays to pick the touched articles out first
 
 
@@ -35,12 +34,15 @@ def counts(state: State, path: Path) -> Counts:
 
 def write_all(state: State, path: Path, told: Sequence[Path] = ()) -> Path:
     """Every article's decision. One that only the files of decisions `told` have is `normal`."""
+    every = f"SELECT {_COLUMNS} FROM {state.articles()} WHERE {_IS_LISTED}"
     if not told:
-        return state.copy(_EVERY, path)
+        return state.copy(every, path)
+    now = scan([state.copy(every, state.scratch / "now")])
     known = f"SELECT DISTINCT article_id FROM {scan(told, by_name=True)} WHERE decision != 'normal'"
+    before = scan([state.copy(known, state.scratch / "told")])
     return state.copy(
         f"""SELECT * REPLACE (coalesce(decision, 'normal') AS decision)
-        FROM ({_EVERY}) FULL JOIN ({known}) USING (article_id)""",
+        FROM {now} AS now FULL JOIN {before} AS before USING (article_id)""",
         path,
     )
 
@@ -86,28 +88,21 @@ def _touched(state: State, points: Sequence[Point]) -> str:
     return "touched"
 
 
-def _told(state: State, source: str, point: Point, *, unsure: bool) -> str:
-    """SQL for the decisions other than `normal` at a point. `unknown` stands for any."""
-    parts = [
-        f"""SELECT article_id, decision FROM articles('{source}', {struct(point)})
-        WHERE decision != 'normal'"""
-    ]
-    # A recalled article was not in the state then, though its rows are as old as if it had been.
-    parts.append(
-        f"""SELECT article_id, 'normal' FROM {source} WHERE route = 'recalled'
-        AND article_id IN (
-            SELECT article_id FROM {source} WHERE sequence > {last_of_run(point.run)})"""
-    )
-    if unsure:
-        parts.append(
-            f"SELECT article_id, 'unknown' FROM {source} WHERE sequence > {last_of_run(point.run)}"
-        )
+def _uncertain(state: State, source: str, point: Point, *, unsure: bool) -> list[str]:
+    """Queries for articles of which the state at the point does not say what the site was told,
+    each with the decision that needs no telling, or null."""
+    later = f"FROM {source} WHERE sequence > {last_of_run(point.run)}"
+    found = [f"SELECT article_id, NULL {later}"] if unsure else []
     if forgotten := reviews.paths(state.workspace, sightings.FORGOTTEN):
-        parts.append(
-            f"""SELECT article_id, 'unknown' FROM {scan(forgotten)}
-            WHERE flagged > {last_of_run(point.expired)} AND {point.run > point.expired}"""
-        )
-    return " UNION ALL ".join(parts)
+        found += [
+            # Its rows are as old as if it had been in the state then, but it had been pruned.
+            f"""SELECT article_id, 'normal' {later}
+            AND article_id IN (SELECT article_id FROM {source} WHERE route = 'recalled')""",
+            # It may have been pending, and has been pruned since.
+            f"""SELECT article_id, NULL FROM {scan(forgotten)}
+            WHERE flagged > {last_of_run(point.expired)} AND {point.run > point.expired}""",
+        ]
+    return found
 
 
 def write_changes(state: State, path: Path, points: Sequence[Point], *, unsure: bool) -> Path:
@@ -115,26 +110,28 @@ def write_changes(state: State, path: Path, points: Sequence[Point], *, unsure: 
     more than the workspace did then, it is `unsure`, and gets those of all new rows too."""
     points = [point for point in points if point != state.point]
     source = _touched(state, points or [state.point])
-    now = f"SELECT {_COLUMNS} FROM articles('{source}', present())"
+    current = f"SELECT {_COLUMNS} FROM {state.articles(source)}"
     if not points or (points == [START] and not unsure):
-        return state.copy(f"{now} WHERE decision != 'normal' AND {bool(points)}", path)
-    told = " UNION ALL ".join(
-        f"SELECT *, {place} AS point FROM ({_told(state, source, point, unsure=unsure)})"
-        for place, point in enumerate(points)
-    )
-    return state.copy(
-        f"""SELECT article_id, coalesce(decision, 'normal') AS decision,
-            content_hash, verdict, status
-        FROM ({now}) FULL JOIN (
-            SELECT article_id, CASE
-                WHEN bit_or(1::HUGEINT << point) + 1 = 1::HUGEINT << {len(points)}
-                    AND min(decision) = max(decision) THEN min(decision)
-                ELSE 'unknown' END AS before
-            FROM ({told}) GROUP BY ALL
-        ) USING (article_id)
-        WHERE coalesce(decision, 'normal') != coalesce(before, 'normal')""",
-        path,
-    )
+        return state.copy(f"{current} WHERE decision != 'normal' AND {bool(points)}", path)
+    # Step by step through files, since DuckDB runs out of memory with several large joins at once.
+    now, parts = scan([state.copy(current, state.scratch / "now")]), list[Path]()
+
+    def add(join: str, told: str, differs: str) -> None:
+        given = scan([state.copy(f"FROM ({told}) AS _(article_id, told)", state.scratch / "told")])
+        if join == "FULL" or state.rows(f"FROM {given} LIMIT 1"):
+            query = f"""SELECT * EXCLUDE told REPLACE (coalesce(decision, 'normal') AS decision)
+                FROM {now} AS now {join} JOIN {given} AS given USING (article_id)
+                WHERE coalesce(decision, 'normal') {differs}"""
+            parts.append(state.copy(query, state.scratch / f"changes-{len(parts)}"))
+
+    for point in points:
+        then = f"{state.articles(source, point)} WHERE decision != 'normal'"
+        add("FULL", f"SELECT article_id, decision FROM {then}", "!= coalesce(told, 'normal')")
+        for query in _uncertain(state, source, point, unsure=unsure):
+            add("RIGHT", query, "IS DISTINCT FROM told::TEXT")
+    if len(parts) == 1:
+        return parts[0].rename(path)
+    return state.copy(f"SELECT DISTINCT * FROM {scan(parts)}", path)
 
 
 def write_brief(state: State, decisions: Path, path: Path) -> None:

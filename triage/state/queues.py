@@ -36,47 +36,91 @@ class Drawn(Record):
     chance: float  # of being in its run's sample
 
 
-def waiting(state: State, queue: str, category: str | None) -> Iterator[Waiting]:
-    """The queue's waiting articles, its head first. It reads only as far as it is asked."""
-    table = state.unexpired(tables.QUEUE_TABLES[queue], "article_id, sequence, priority, category")
-    size, after = FIRST_PAGE, (math.inf, 0)
-    while table:
+class _Page(NamedTuple):
+    queue: str
+    category: str | None
+    size: int
+    after: tuple[float, int] = (math.inf, 0)  # the last page's priority and sequence
+
+
+def _page(state: State, page: _Page) -> str | None:
+    """The name of a table of the page's rows. None if no run is unexpired."""
+    columns, name = (
+        "article_id, sequence, priority, category",
+        f"{page.queue}_after_{page.after[1]}",
+    )
+    if not (table := state.unexpired(tables.QUEUE_TABLES[page.queue], columns)):
+        return None
+    if not state.has(name):
         # Ties go to the row that came first, so that a second export goes on where this one ends.
         rest = f"""FROM {table} WHERE priority <= $1 AND (priority < $1 OR sequence > $2)
             AND ($3::TEXT IS NULL OR category = $3)"""
         # Knowing the page's lowest priority, DuckDB reads the ids of few row groups.
-        lowest = (
-            f"SELECT min(priority) AS p FROM (SELECT priority {rest} ORDER BY 1 DESC LIMIT {size})"
-        )
+        top = f"SELECT priority {rest} ORDER BY 1 DESC LIMIT {page.size}"
+        [lowest] = state.rows(f"SELECT min(priority) AS p FROM ({top})", *page.after, page.category)
         state.db.execute(
-            f"""CREATE OR REPLACE TABLE page AS
-            SELECT article_id, sequence, priority {rest} AND priority >= $4
-            ORDER BY priority DESC, sequence LIMIT {size}""",
-            [*after, category, state.rows(lowest, *after, category)[0]["p"]],
+            f"""CREATE TABLE {name} AS SELECT article_id, sequence, priority {rest}
+            AND priority >= $4 ORDER BY priority DESC, sequence LIMIT {page.size}""",
+            [*page.after, page.category, lowest["p"]],
         )
+    return name
+
+
+def _judged(state: State) -> str:
+    return f"FROM {state.once_bad()} UNION SELECT article_id FROM recommendations(present())"
+
+
+def _pool(state: State) -> str | None:
+    """The name of a table of the unread rows of the runs' samples."""
+    table = state.unexpired(tables.AUDIT, "article_id, content_hash, sequence, route, draw, chance")
+    if table and not state.has("pool"):
+        state.db.execute(
+            f"""CREATE TABLE pool AS
+            SELECT article_id, content_hash, sequence, draw, chance FROM {table}
+            ANTI JOIN rulings(present()) USING (content_hash)
+            ANTI JOIN handed_out() USING (content_hash)
+            QUALIFY row_number() OVER (PARTITION BY route = 'pass' ORDER BY draw)
+                <= {LARGEST_PAGE}"""
+        )
+    return table and "pool"
+
+
+def prefetch(state: State, category: str | None) -> None:
+    """All that a usual batch needs, since each pass over the runs takes as long as the next."""
+    pages = (_page(state, _Page(queue, category, FIRST_PAGE)) for queue in tables.QUEUES)
+    others = (f" UNION SELECT article_id FROM {name}" for name in (*pages, _pool(state)) if name)
+    state.prefetch(_judged(state) + "".join(others))
+
+
+def waiting(state: State, queue: str, category: str | None) -> Iterator[Waiting]:
+    """The queue's waiting articles, its head first. It reads only as far as it is asked."""
+    page = _Page(queue, category, FIRST_PAGE)
+    while name := _page(state, page):
         last = state.rows(
-            """SELECT priority, sequence, count(*) OVER () AS n FROM page
+            f"""SELECT priority, sequence, count(*) OVER () AS n FROM {name}
             ORDER BY priority, sequence DESC LIMIT 1"""
         )
         if not last:
             return
-        state.narrow("SELECT article_id FROM page")
+        state.narrow(f"SELECT article_id FROM {name}")
         found = state.ask(
-            """SELECT content_hash, sequence FROM page JOIN chosen USING (sequence)
+            f"""SELECT content_hash, sequence FROM {name} JOIN chosen USING (sequence)
             WHERE status = 'waiting' AND NOT evading AND NOT has_returned
             ORDER BY priority DESC, sequence"""
         )
+        state.db.execute(f"DROP TABLE {name}")
         for batch in found.to_batches(ROWS_AT_ONCE):
             yield from (Waiting(**row) for row in batch.to_pylist())
-        if last[0]["n"] < size:
+        if last[0]["n"] < page.size:
             return
-        size, after = min(4 * size, LARGEST_PAGE), (last[0]["priority"], last[0]["sequence"])
+        after = last[0]["priority"], last[0]["sequence"]
+        page = page._replace(size=min(4 * page.size, LARGEST_PAGE), after=after)
 
 
 def edits(state: State) -> list[Edit]:
     """The waiting edits of suppressed articles, and returns to a text that was promoted. The oldest
     come first, and each content once."""
-    judged = f"FROM {state.once_bad()} UNION SELECT article_id FROM recommendations(present())"
+    judged = _judged(state)
     if not state.rows(f"{judged} LIMIT 1"):
         return []
     state.narrow(judged)
@@ -93,16 +137,8 @@ def edits(state: State) -> list[Edit]:
 
 def audit_pool(state: State, most: int) -> list[Drawn]:
     """The unread contents with the lowest draws: `most` passed ones, and `most` queued ones."""
-    table = state.unexpired(tables.AUDIT, "article_id, content_hash, sequence, route, draw, chance")
-    if not table:
+    if not _pool(state):
         return []
-    state.db.execute(
-        f"""CREATE OR REPLACE TABLE pool AS
-        SELECT article_id, content_hash, sequence, draw, chance FROM {table}
-        ANTI JOIN rulings(present()) USING (content_hash)
-        ANTI JOIN handed_out() USING (content_hash)
-        QUALIFY row_number() OVER (PARTITION BY route = 'pass' ORDER BY draw) <= {LARGEST_PAGE}"""
-    )
     state.narrow("SELECT article_id FROM pool")
     return state.records(
         Drawn,

@@ -71,57 +71,20 @@ CREATE MACRO with_reread(source) AS TABLE
     SELECT given.*, since IS NOT NULL AS reread FROM query_table(source) AS given
     LEFT JOIN rereads ON shard = shard_of(sequence) AND sequence BETWEEN since AND through;
 
--- A stint is a time for which an article had one content. `first` is its first row.
--- A reread row says nothing. Nor does one that brings a known content back and is overtaken within
--- its own run, as when files are joined end to end.
-CREATE MACRO stints(source) AS TABLE
-    WITH news AS (
-        SELECT article_id, content_hash, sequence, recency(updated, sequence) AS place
-        FROM with_reread(source) QUALIFY reread = bool_and(reread) OVER (PARTITION BY article_id)
-    ), telling AS (
-        FROM news QUALIFY place = min(place) OVER (PARTITION BY article_id, content_hash)
-            OR place = max(place) OVER (PARTITION BY article_id, run_of(sequence))
-    ), marked AS (
-        SELECT *, content_hash != lag(content_hash, 1, '') OVER in_order AS is_edit FROM telling
-        WINDOW in_order AS (PARTITION BY article_id ORDER BY place)
-    )
-    SELECT article_id, content_hash, stint, min(sequence) AS first FROM (
-        SELECT *, sum(is_edit::INT) OVER (PARTITION BY article_id ORDER BY place) AS stint
-        FROM marked
-    ) GROUP BY ALL;
+-- Most articles are seen once, and sparing them the grouping saves most of the time.
+CREATE MACRO repeated_keys(source, point) AS TABLE
+    SELECT hash(article_id) AS key FROM seen(source, point) GROUP BY key HAVING count(*) > 1;
 
--- A scored row's sequence and route in one integer, so that max() finds the last row's of both.
-CREATE MACRO packed(sequence, route) AS sequence * 4
-    + CASE route WHEN 'confirm_good' THEN 0 WHEN 'confirm_bad' THEN 1 WHEN 'pass' THEN 2 END;
+CREATE TABLE repeated (key UBIGINT);
+CREATE TABLE repeats (
+    article_id TEXT, content_hash TEXT, first BIGINT, last BIGINT, is_edited BOOL, inherits_bad BOOL
+);
 
--- Each article's current version. `route` and `sequence` are null if it was never scored.
--- `inherits_bad` is about an article that has had several: the last stint that a person has judged
--- was bad. `bad` judges every stint of its content, and another verdict only those begun before it.
+-- Each article's current version, given the tables `repeated` and `repeats`: see repeats.sql.
+-- `route` and `sequence` are null if it was never scored.
 CREATE MACRO current_versions(source, point) AS TABLE
-    WITH repeated AS MATERIALIZED (
-        -- Most articles are seen once, and sparing them the grouping saves most of the time.
-        SELECT hash(article_id) AS key FROM seen(source, point) GROUP BY key HAVING count(*) > 1
-    ), versions AS MATERIALIZED (
-        SELECT article_id, content_hash, min(sequence) AS first,
-            max(packed(sequence, route)) AS last
-        FROM seen(source, point) SEMI JOIN repeated ON hash(article_id) = key GROUP BY ALL
-    ), edited AS MATERIALIZED (
-        SELECT article_id FROM versions GROUP BY ALL HAVING count(*) > 1
-    ), edits AS (
-        FROM seen(source, point) SEMI JOIN edited USING (article_id)
-    ), latest AS (
-        SELECT article_id, arg_max(content_hash, stint) AS content_hash,
-            arg_max(first, stint) AS first,
-            arg_max(verdict, stint) FILTER (verdict = 'bad' OR upheld >= first) AS judged
-        FROM stints('edits') LEFT JOIN rulings(point) USING (content_hash) GROUP BY ALL
-    ), repeats AS (
-        SELECT article_id, content_hash, latest.first, last, true AS is_edited, judged
-        FROM latest JOIN versions USING (article_id, content_hash)
-        UNION ALL
-        SELECT *, false, NULL FROM versions ANTI JOIN edited USING (article_id)
-    )
     SELECT article_id, content_hash, ['confirm_good', 'confirm_bad', 'pass'][last % 4 + 1] AS route,
-        last // 4 AS sequence, first, is_edited, coalesce(judged = 'bad', false) AS inherits_bad
+        last // 4 AS sequence, first, is_edited, inherits_bad
     FROM repeats
     UNION ALL
     SELECT article_id, content_hash, if(route IN ('rejected', 'recalled'), NULL, route), sequence,

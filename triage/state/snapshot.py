@@ -68,6 +68,8 @@ class State:
         }
         self.db = duckdb.connect(config=config)
         self.db.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
+        # Every join here has its smaller side on the right. DuckDB's estimates cannot know that.
+        self.db.execute("SET disabled_optimizers = 'join_order,build_side_probe_side'")
         with workspace.lock(COMMITTING):
             self.time, self.ledger = timeline.read(workspace), runs.ledger(workspace)
             self.now, days = self.time.now, review.expire_days
@@ -80,7 +82,7 @@ class State:
             self._define_macros()
             self._define_runs(articles)
             self._define_reviews()
-        self.db.execute(resources.files(__package__).joinpath("rules.sql").read_text("utf-8"))
+        self.run("rules.sql")
 
     def _define_macros(self) -> None:
         review = self.review
@@ -158,6 +160,12 @@ class State:
         self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM given")
         self.db.unregister("given")
 
+    def run(self, script: str) -> None:
+        self.db.execute(resources.files(__package__).joinpath(script).read_text("utf-8"))
+
+    def has(self, table: str) -> bool:
+        return bool(self.rows("SELECT 1 FROM duckdb_tables() WHERE table_name = ?", table))
+
     def ask(self, query: str, *parameters: Any) -> pa.Table:
         return self.db.sql(query, params=parameters or None).to_arrow_table()
 
@@ -171,13 +179,40 @@ class State:
         self.db.execute(f"COPY ({query}) TO {literal(path)} (FORMAT {form})")
         return path
 
+    def articles(self, source: str = "sightings", point: Point | None = None) -> str:
+        """SQL for the `articles` of rules.sql, which holds until the next call."""
+        asked = struct(point or self.point)
+        self.db.execute(
+            f"CREATE OR REPLACE TABLE repeated AS FROM repeated_keys('{source}', {asked})"
+        )
+        if self.rows("FROM repeated LIMIT 1"):
+            self.db.execute(
+                f"""CREATE OR REPLACE MACRO asked() AS {asked};
+                CREATE OR REPLACE VIEW repeated_rows AS FROM seen('{source}', {asked})
+                SEMI JOIN repeated ON hash(article_id) = key"""
+            )
+            self.run("repeats.sql")
+        else:
+            self.db.execute("TRUNCATE repeats")
+        return f"articles('{source}', {asked})"
+
+    def prefetch(self, ids: str) -> None:
+        """Read these articles' rows in one pass, for later calls of `narrow`."""
+        self.db.execute(
+            f"""CREATE TABLE prefetched_ids AS {ids};
+            CREATE TABLE prefetched AS FROM sightings SEMI JOIN prefetched_ids USING (article_id)"""
+        )
+
     def narrow(self, ids: str, *parameters: Any) -> None:
         """Make `chosen` the state of the articles whose ids the query `ids` selects."""
+        source = "sightings"
+        if self.has("prefetched") and not self.rows(f"({ids}) EXCEPT FROM prefetched_ids LIMIT 1"):
+            source = "prefetched"
         self.db.execute(
-            f"CREATE OR REPLACE TABLE theirs AS FROM sightings WHERE article_id IN ({ids})",
+            f"CREATE OR REPLACE TABLE theirs AS FROM {source} WHERE article_id IN ({ids})",
             parameters,
         )
-        self.db.execute("CREATE OR REPLACE TABLE chosen AS FROM articles('theirs', present())")
+        self.db.execute(f"CREATE OR REPLACE TABLE chosen AS FROM {self.articles('theirs')}")
 
     def article(self, article_id: str) -> Article:
         """Also narrows to it."""
@@ -215,6 +250,7 @@ class State:
 @contextmanager
 def opened(workspace: Workspace, review: Review, *, articles: bool = True) -> Iterator[State]:
     """Without `articles` it knows only the reviews, and opens sooner."""
+    pa.default_memory_pool().release_unused()  # DuckDB cannot use what Arrow has freed
     with workspace.reading() as scratch:
         try:
             state = State(workspace, review, scratch, articles)
@@ -222,5 +258,7 @@ def opened(workspace: Workspace, review: Review, *, articles: bool = True) -> It
                 yield state
         except duckdb.InterruptException:
             raise KeyboardInterrupt from None
+        except duckdb.OutOfMemoryException:
+            raise MemoryError from None
         except (duckdb.IOException, duckdb.InvalidInputException) as error:
             raise OSError(str(error).splitlines()[0].rstrip(".")) from None

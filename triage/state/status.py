@@ -1,7 +1,11 @@
 """The backlog, and what the verdicts say about the model and the reviewers."""
 
-from datetime import datetime
+from array import array
+from collections import Counter
+from datetime import datetime, timedelta
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from triage.model.metrics import wilson
 from triage.records import Record
@@ -11,6 +15,9 @@ from triage.workspace import reviews
 
 if TYPE_CHECKING:  # scoring needs the records, and DuckDB is slow to import
     from triage.state.snapshot import State
+
+_OPEN = ("waiting", "handed out", "expired")
+ROWS_AT_ONCE = 100_000
 
 
 class Rate(Record):
@@ -66,27 +73,48 @@ class Status(Record):
 
 def backlogs(state: "State") -> dict[str, Backlog]:
     """Identical copies count once in the backlog, since one review settles them all."""
-    found = state.rows(
-        """SELECT queue, status, contents, articles, finished_at AS since FROM (
-            SELECT queue, status, count(*) AS articles, run_of(min(first)) AS number,
-                count(DISTINCT hash(content_hash)) FILTER (status != 'expired') AS contents
-            FROM articles('sightings', present())
-            WHERE status IN ('waiting', 'handed out', 'expired') GROUP BY ALL
-        ) LEFT JOIN runs USING (number)"""
+    # NumPy counts the distinct contents in a fraction of DuckDB's time and memory.
+    found = state.db.sql(
+        f"""SELECT ((queue = '{QUEUES[1]}')::INT * {len(_OPEN)}
+                + list_position({list(_OPEN)}, status) - 1)::TINYINT,
+            hash(content_hash), run_of(first)::INT
+        FROM {state.articles()} WHERE status IN {_OPEN}"""
     )
-    result = {}
-    for queue in QUEUES:
-        by_status = {row["status"]: row for row in found if row["queue"] == queue}
-        waiting, out, expired = (by_status.get(s, {}) for s in ("waiting", "handed out", "expired"))
-        age = (state.now - waiting["since"]).total_seconds() / 86400 if waiting else None
-        result[queue] = Backlog(
-            backlog=waiting.get("contents", 0),
-            handed_out=out.get("contents", 0),
-            expired=expired.get("articles", 0),
-            oldest_days=age,
-            days_of_work=waiting.get("contents", 0) / state.review.capacity,
+    kinds = [(queue, status) for queue in QUEUES for status in _OPEN]
+    contents = {kind: array("Q") for kind in kinds}
+    expired, oldest = Counter[str](), dict[str, int]()
+    for batch in found.to_arrow_reader(ROWS_AT_ONCE):
+        codes, hashes, numbers = (column.to_numpy() for column in batch.columns)
+        for code in np.flatnonzero(np.bincount(codes)):
+            (queue, status), theirs = kinds[code], codes == code
+            if status == "expired":
+                expired[queue] += int(theirs.sum())
+            else:
+                contents[queue, status].frombytes(hashes[theirs].tobytes())
+            if status == "waiting":
+                oldest[queue] = min(int(numbers[theirs].min()), oldest.get(queue, state.point.run))
+    times = {
+        row["number"]: row["finished_at"]
+        for row in state.rows("SELECT number, finished_at FROM runs")
+    }
+
+    def backlog(queue: str) -> Backlog:
+        waiting = _distinct(contents[queue, "waiting"])
+        age = max(state.now - times[oldest[queue]], timedelta()) if waiting else None
+        return Backlog(
+            backlog=waiting,
+            handed_out=_distinct(contents[queue, "handed out"]),
+            expired=expired[queue],
+            oldest_days=None if age is None else age / timedelta(days=1),
+            days_of_work=waiting / state.review.capacity,
         )
-    return result
+
+    return {queue: backlog(queue) for queue in QUEUES}
+
+
+def _distinct(hashes: "array[int]") -> int:
+    (values := np.frombuffer(hashes, np.uint64)).sort()
+    return int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
 
 
 def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:

@@ -9,7 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from filelock import FileLock, Timeout
 
 from triage.errors import InputError
@@ -116,14 +118,20 @@ class Workspace:
         with self.scratch() as scratch, files.replacing(self / path, scratch) as draft:
             yield draft
 
-    def blank(self, path: Path, columns: Callable[[str], bool], rows: Any = True) -> None:
-        """Write a table again, with null in the chosen columns of the rows that are flagged."""
-        table = files.read_table(path)
-        for place, name in enumerate(table.column_names):
-            if columns(name):
-                table = table.set_column(place, name, pc.if_else(rows, None, table[name]))
+    def blank(
+        self, path: Path, columns: Callable[[str], bool], rows: Callable[[pa.Table], Any]
+    ) -> None:
+        """Write a table again, with null in the chosen columns of the rows that `rows` flags."""
+
+        def blanked(table: pa.Table) -> pa.Table:
+            flags = rows(table)
+            for place, name in enumerate(table.column_names):
+                if columns(name):
+                    table = table.set_column(place, name, pc.if_else(flags, None, table[name]))
+            return table
+
         with self.replacing(str(path)) as draft:
-            files.write_table(table, draft)
+            files.write_parts(map(blanked, files.read_parts(path)), pq.read_schema(path), draft)
 
     def recall(self, topic: str) -> dict[str, Any]:
         """What an earlier command has noted."""

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.parquet as pq
 
 from triage import tables
@@ -16,6 +17,7 @@ from triage.workspace import runs
 from triage.workspace.folder import Workspace
 
 BUFFER_BYTES, MOST_ROWS_AT_ONCE = 1 << 16, 1024
+LARGE_BYTES = 16 << 20  # of rows, that become Python's objects one by one
 LONG_TEXT = 50_000  # characters
 WHOLE_TEXT = "\0whole text"
 
@@ -38,7 +40,12 @@ def _read(path: Path, sequences: Ints, scratch: Path) -> list[dict[str, Any]]:
             return []
         for batch in file.iter_batches(min(rows[-1] + 1, MOST_ROWS_AT_ONCE), use_threads=False):
             inside = rows[(first <= rows) & (rows < first + len(batch))]
-            found += (shortened(row, scratch) for row in batch.take(inside - first).to_pylist())
+            taken = batch.take(inside - first)
+            step = 1 if taken.nbytes > LARGE_BYTES else MOST_ROWS_AT_ONCE
+            for start in range(0, len(taken), step):
+                found += (
+                    shortened(row, scratch) for row in taken[start : start + step].to_pylist()
+                )
             if (first := first + len(batch)) > rows[-1]:
                 break
     return found
@@ -52,6 +59,13 @@ def by_sequence(
 ) -> dict[int, dict[str, Any]]:
     """The rows that the tables `names` have, `shortened`. One with text beats one without."""
     wanted, paths = np.unique(sequences), runs.files_holding(workspace, names, sequences)
-    parts = in_threads(lambda path: _read(path, wanted, scratch), paths)
+
+    def read(path: Path) -> list[dict[str, Any]]:
+        found = _read(path, wanted, scratch)
+        if any(WHOLE_TEXT in row for row in found):
+            pa.default_memory_pool().release_unused()
+        return found
+
+    parts = in_threads(read, paths)
     rows = [row for part in parts for row in part]
     return {row["sequence"]: row for row in sorted(rows, key=lambda row: bool(row["text"]))}

@@ -80,6 +80,11 @@ def ledger(workspace: Workspace) -> pa.Table:
     return result
 
 
+def read_files(ledger: pa.Table) -> list[ReadFile]:
+    """Oldest first."""
+    return [ReadFile(**file) for file in pc.list_flatten(ledger["files"]).to_pylist()]
+
+
 def scored_files(ledger: pa.Table, paths: Sequence[str]) -> dict[str, ReadFile]:
     """How each of `paths` was when it was last scored."""
     seen = pc.list_flatten(ledger["files"])
