@@ -78,7 +78,7 @@ def test_batches_the_api_and_the_command_line_agree(bare, prepared, monkeypatch)
         assert results(model.route(rows.sample(frac=1, random_state=size))) == results(routed)
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.xdist_group("prefect")
 @pytest.mark.parametrize("prepared", [3], indirect=True)
 def test_the_flow_agrees_with_them(bare, prepared, server):

@@ -43,7 +43,7 @@ def words_and_figures(output):
     return NUMBER.sub("0", text).split(), figures
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.xdist_group("prefect")
 def test_each_command_prints_what_the_tutorial_shows(bare, server):
     for command, shown in steps():

@@ -48,6 +48,7 @@ def test_an_empty_workspace(bare, browser):
 
 
 @pytest.mark.xdist_group("browser")
+@pytest.mark.slow
 def test_ninety_days(cli, browser):
     desk = Desk(
         "input.keep=language",

@@ -16,7 +16,7 @@ from triage.ingest.shards import SHARD_FILES
 pytestmark = pytest.mark.xdist_group("prefect")
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_what_a_local_run_does(cli, server):
     pytest.importorskip("prefect_dask", reason="needs the 'dask' extra")
     Path("in").mkdir()
@@ -67,7 +67,7 @@ def test_a_missing_extra_is_named_before_a_server_starts(cli, articles, command,
     assert "pip install '.[dask]'" in cli.refusal(command)
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_a_cluster_that_goes_away_fails_the_run_and_does_not_hang_it(server, monkeypatch):
     pytest.importorskip("prefect_dask", reason="needs the 'dask' extra")
     from distributed import LocalCluster

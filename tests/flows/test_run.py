@@ -12,6 +12,7 @@ from triage.settings import Cluster
 pytestmark = pytest.mark.xdist_group("prefect")
 
 
+@pytest.mark.slow
 def test_the_demo_needs_no_server_and_fills_all_three_routes(bare):
     result = bare.process("demo", "--json", env={"PREFECT_HOME": str(bare.folder / "home")})
     assert result.status == 0, result.err
@@ -20,7 +21,7 @@ def test_the_demo_needs_no_server_and_fills_all_three_routes(bare):
     assert "generated" in Path("triage-demo/triage.toml").read_text("utf-8")
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_a_run_shows_its_tasks_on_the_users_server_and_repeats_nothing(project, server):
     first = project.process("run", "--json", env=server.environment)
     assert first.status == 0, first.err
@@ -38,7 +39,7 @@ def test_a_run_shows_its_tasks_on_the_users_server_and_repeats_nothing(project, 
     assert (second["trained"], second["run_id"]) == (None, None)
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_a_mistake_inside_the_flow_prints_no_traceback(project, server):
     result = project.process("run", "--set", "input.label=nope", env=server.environment)
     assert result.status == 2
@@ -46,7 +47,7 @@ def test_a_mistake_inside_the_flow_prints_no_traceback(project, server):
     assert "Traceback" not in result.err
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("error", "attempts"),
     [(KeyError, 1), (InputError, 1), (TransientError, 3), (ConnectionError, 3)],

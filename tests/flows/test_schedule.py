@@ -33,7 +33,7 @@ def killed_at_the_end(command, environment):
         process.wait()
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_a_schedule_killed_in_mid_run_scores_every_article_once(cli, server):
     Path("in").mkdir()
     cli.settings('[input]\narticles = ["in"]\n[schedule]\ncron = "* * * * * */4"\nname = "killed"')
@@ -67,7 +67,7 @@ def test_a_schedule_killed_in_mid_run_scores_every_article_once(cli, server):
     assert sorted(cli.table("scores").article_id) == sorted(ids)
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_our_own_server_prints_its_address_and_dies_with_its_command(cli):
     cli.settings(f'[input]\narticles = ["."]\n[schedule]\nport = {free_port()}')
     environment = os.environ | {"PREFECT_HOME": str(cli.folder / "home")}
@@ -91,7 +91,7 @@ def test_our_own_server_prints_its_address_and_dies_with_its_command(cli):
     eventually(lambda: not any(one.is_running() and one.status() != "zombie" for one in children))
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, server):
     from tests.test_docs import blocks
 

@@ -151,6 +151,7 @@ def far_corner():
     return packed.getvalue()
 
 
+@pytest.mark.slow
 def test_input_past_a_limit_is_refused_in_little_memory_and_time(cli):
     block = gzip.compress(b"1," + b"a" * (2**23) + b"\n")
     odd = [
@@ -188,6 +189,7 @@ def test_broken_json_lines_do_not_mend_one_another(cli):
     assert (run["scored"], cli.table("rejected", run).row.tolist()) == (6, [4, 5, 6])
 
 
+@pytest.mark.slow
 def test_the_kernels_stay_inside_their_buffers(tmp_path):
     environment = os.environ | {"NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     script = Path(__file__).with_name("random_bytes.py")

@@ -52,7 +52,7 @@ def database(cli, port, monkeypatch):
         yield connection
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.xdist_group("postgres")
 def test_each_run_takes_only_new_and_edited_rows_and_misses_none(cli, database, port):
     def scored():
@@ -76,7 +76,7 @@ def test_each_run_takes_only_new_and_edited_rows_and_misses_none(cli, database, 
     ]
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.xdist_group("postgres")
 @pytest.mark.parametrize(
     "cursor",
@@ -102,7 +102,7 @@ def test_a_row_dated_ahead_hides_no_later_row_in_any_time_zone(cli, database, cu
     assert cli.table("scores", cli(*arguments)).article_id.tolist() == ["-3"]
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.xdist_group("postgres")
 def test_mistakes_are_named_and_passwords_are_not(cli, database, monkeypatch):
     assert '"nope" does not exist' in cli.refusal(

@@ -52,7 +52,7 @@ def store(tmp_path_factory):
         yield system
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 def test_many_objects_in_and_everything_out(cli, store, articles, model):
     store.pipe(
         {f"site/in/{n:04}.jsonl": b'{"id": %d, "text": "buy today"}' % n for n in range(1010)}
@@ -80,7 +80,7 @@ def test_many_objects_in_and_everything_out(cli, store, articles, model):
     ).scored.tolist() == [1410, 1]
 
 
-@pytest.mark.servers
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("size", "cuts", "status"),
     [(SMALL_BYTES // 4, 1, 0), (LARGE, 1, 0), (LARGE, 1000, 2), (LARGE, 1, 1)],

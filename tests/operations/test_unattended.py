@@ -79,7 +79,7 @@ def test_a_day_in_and_out(desk):
 
 
 @pytest.mark.parametrize(
-    "spoil", ["none", "shuffled", "swapped", "all new and swapped", "noise added"]
+    "spoil", ["none", "shuffled", "swapped", "all new and swapped", "noise added", "cut"]
 )
 def test_a_new_model_goes_live_only_if_it_is_no_worse(desk, labelled, spoil):
     more, rng, swap = sample(900, 8), np.random.default_rng(0), {"good": "bad", "bad": "good"}
@@ -87,6 +87,7 @@ def test_a_new_model_goes_live_only_if_it_is_no_worse(desk, labelled, spoil):
         "none": pd.concat([labelled, more]),
         "shuffled": labelled.assign(label=rng.permutation(labelled.label)),
         "swapped": labelled.replace(swap),
+        "cut": more[:150],
         "all new and swapped": more.replace(swap),
         "noise added": pd.concat([labelled, more.assign(label=rng.permutation(more.label))]),
     }[spoil].to_parquet("labels/first.parquet")

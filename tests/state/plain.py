@@ -19,7 +19,6 @@ class Row(NamedTuple):
 class Said(NamedTuple):
     verdict: str
     article: str
-    recommends: bool
     run: int  # the last one when it was read
 
 
@@ -28,6 +27,7 @@ class Rules:
         self.routes, self.run = routes, 0  # by text; an empty one has none
         self.rows = defaultdict(list)  # by article
         self.votes = defaultdict(dict)  # by text and reviewer
+        self.recommenders = defaultdict(set)  # by article and text
         self.overrides = defaultdict(list)  # by text
         self.out = {}  # by review id: (text, time)
 
@@ -36,6 +36,11 @@ class Rules:
         for article, text, updated in rows:
             own = self.rows[article]
             own.append(Row(updated, len(own), self.run, text or f"no text in {article}", now))
+
+    def vote(self, text, reviewer, item, verdict, run):
+        self.votes[text][reviewer] = Said(verdict, item.article_id, run)
+        if (verdict, item.queue) == ("good", "confirm_good"):
+            self.recommenders[item.article_id, text].add(reviewer)
 
     def stints(self, article):
         """The first row of each. A known text that is overtaken within its run makes none."""
@@ -77,7 +82,9 @@ class Rules:
         text, by_override = self.text(article), False
         for one in self.overrides[text]:
             by_override = one.verdict == "good" and (by_override or one.article == article)
-        by_vote = any(v[:3] == ("good", article, True) for v in self.votes[text].values())
+        by_vote = any(
+            self.votes[text][r].verdict == "good" for r in self.recommenders[article, text]
+        )
         return self.ruling(text) == "good" and (by_vote or by_override)
 
     def queue(self, article, now):

@@ -1,6 +1,5 @@
 """The state module against the rules written out plainly, over random histories."""
 
-import os
 import random
 from pathlib import Path
 
@@ -13,8 +12,11 @@ from tests.state.plain import Rules, Said, abnormal
 from triage.review import verdicts
 from triage.workspace import sightings
 
-SEEDS = int(os.environ.get("TRIAGE_TEST_SEEDS", 2))
 VERDICTS = ["good", "good", "bad", "bad", "ordinary"]
+
+
+def seeds(quick, thorough):
+    return [pytest.param(n, marks=[pytest.mark.slow] * (n >= quick)) for n in range(thorough)]
 
 
 def some_rows(rng, rules, step, dated=False):
@@ -30,7 +32,7 @@ def rules_for(texts):
     return Rules({text: route for route, some in texts.items() for text in some[:3]})
 
 
-@pytest.mark.parametrize("seed", range(2 * SEEDS))
+@pytest.mark.parametrize("seed", seeds(2, 8))
 def test_the_state_follows_the_rules(cli, texts, seed, monkeypatch):
     monkeypatch.setattr(sightings, "BLOCK_RUNS", 3)
     rng, dated, rules = random.Random(seed), seed % 2, rules_for(texts)
@@ -56,13 +58,12 @@ def test_the_state_follows_the_rules(cli, texts, seed, monkeypatch):
             for item, text, run in rng.sample(handed[-5:], min(2, len(handed))):
                 verdict, reviewer = rng.choice(VERDICTS), rng.choice("xyz")
                 if desk.answer(item.to_frame().T[["review_id"]], verdict, reviewer)["imported"]:
-                    recommends = item.queue == "confirm_good"
-                    rules.votes[text][reviewer] = Said(verdict, item.article_id, recommends, run)
+                    rules.vote(text, reviewer, item, verdict, run)
                 rules.out.pop(item.review_id, None)
         elif action == "o":
             article, verdict = rng.choice(list(rules.rows)), rng.choice(VERDICTS)
             verdicts.override(desk.project, article, verdict, "a test", None)
-            rules.overrides[rules.text(article)].append(Said(verdict, article, True, rules.run))
+            rules.overrides[rules.text(article)].append(Said(verdict, article, rules.run))
         else:
             desk.wait(rng.choice([2, 5, 9.5]) + 0.013)
         now = rules.decisions(desk.now)
@@ -81,7 +82,7 @@ ACCIDENTS = [
 ]
 
 
-@pytest.mark.parametrize("seed", range(SEEDS))
+@pytest.mark.parametrize("seed", seeds(0, 4))
 def test_accidents_change_no_decision_and_the_site_agrees(cli, texts, seed):
     rng, rules, site = random.Random(seed), rules_for(texts), Site()
     accidents = rng.sample(ACCIDENTS, len(ACCIDENTS))
@@ -95,8 +96,7 @@ def test_accidents_change_no_decision_and_the_site_agrees(cli, texts, seed):
         for item in site.new_items().itertuples():
             if rng.random() < 0.7:
                 site.answer(item.review_id, verdict := rng.choice(VERDICTS))
-                said = Said(verdict, item.article_id, item.queue == "confirm_good", rules.run)
-                rules.votes[rules.text(item.article_id)]["anonymous"] = said
+                rules.vote(rules.text(item.article_id), "anonymous", item, verdict, rules.run)
         if step == len(accidents) // 2:
             site.back_up()
         site.wait(rng.choice([0.3, 1, 6]) + 0.013)

@@ -43,6 +43,7 @@ def records(folder):
         *((name, "SIGINT", 7) for name in ("score", "export")),
     ],
 )
+@pytest.mark.slow
 def test_a_fault_at_any_moment_leaves_the_workspace_before_or_after(
     cli, labelled, articles, name, fault, stride, monkeypatch
 ):

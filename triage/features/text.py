@@ -126,7 +126,7 @@ def spell(text: str, subwords: bool) -> Spelling:
     owners = np.arange(found)
     if subwords and tokens:
         letters = scratch.kinds[: starts[-1]] == alphabet.VISIBLE | alphabet.IN_WORD
-        lengths = np.add.reduceat(letters, starts[:-1], dtype=np.int64)[firsts[:distinct], None]
+        lengths = np.add.reduceat(letters, starts[:-1], dtype=np.int32)[firsts[:distinct], None]
         widths = np.arange(2, kernels.LONGEST_GRAM + 1)
         grams = np.maximum(np.minimum(lengths, kernels.LONGEST_WORD) + 3 - widths, 0)
         counts = (grams * (lengths > 0)).sum(axis=1)

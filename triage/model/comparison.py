@@ -21,6 +21,9 @@ from triage.tables import CONFIRM_BAD, CONFIRM_GOOD
 # The margin is wider on the rows that the live model knew, so that new kinds of article can be
 # learnt at a small cost to the old ones.
 MARGIN, MARGIN_ON_OLD_ROWS, LEAST_MARGIN = 0.005, 0.05, 0.001
+# It must also show that it is no worse: chance cannot hide a log loss higher by this share.
+# One with under half the labels gets only MARGIN, since its few rows may hide what it lacks.
+SHOWN_MARGIN, LEAST_SHOWN_MARGIN = 0.05, 0.002
 STANDARD_ERRORS = 1.645
 CHANCE_AUC, SWAPPED_AUC, LEAST_ROWS = 0.6, 0.3, 30
 
@@ -32,16 +35,29 @@ class _Pairs:
     grades: Floats
     weights: Floats
 
+    def _losses(self) -> tuple[float, float, float]:
+        """The live model's log loss, the new one's, and how far chance may move their gap."""
+        shares = self.weights / self.weights.sum()
+        live, new = (metrics.log_losses(scores, self.grades) for scores in (self.live, self.new))
+        error = np.sqrt(shares**2 @ (new - live - shares @ (new - live)) ** 2)
+        return shares @ live, shares @ new, STANDARD_ERRORS * error
+
     def worse(self, margin: float) -> str | None:
         if not len(self.grades):
             return None
-        shares = self.weights / self.weights.sum()
-        live, new = (metrics.log_losses(scores, self.grades) for scores in (self.live, self.new))
-        gap = shares @ (new - live)
-        error = np.sqrt(shares**2 @ (new - live - gap) ** 2)
-        if gap <= max(margin * (shares @ live), LEAST_MARGIN, STANDARD_ERRORS * error):
+        live, new, chance = self._losses()
+        if new - live <= max(margin * live, LEAST_MARGIN, chance):
             return None
-        return f"its log loss is {shares @ new:.3f} against the live model's {shares @ live:.3f}"
+        return f"its log loss is {new:.3f} against the live model's {live:.3f}"
+
+    def unproven(self, margin: float) -> str | None:
+        live, new, chance = self._losses()
+        if new - live + chance <= max(margin * live, LEAST_SHOWN_MARGIN):
+            return None
+        return (
+            f"{len(self.grades):,} rows do not show that it is no worse: its log loss may be "
+            f"{new + chance:.3f} against the live model's {live:.3f}"
+        )
 
     def figures(self, scores: Floats, thresholds: Thresholds) -> Figures:
         return metrics.figures(Validation(scores, self.grades, self.weights), thresholds)
@@ -90,6 +106,8 @@ def compare(live: Model, new: Model, live_scores: Floats, shares: LiveShares) ->
         reason = f"it is little better than chance (ROC AUC {own:.2f})"
     if not reason and on_fresh is not None and on_fresh < SWAPPED_AUC < CHANCE_AUC < known:
         reason = "the new labels contradict the live model, as if good and bad were swapped"
+    has_shrunk = 2 * len(new.labels) < len(live.labels)
+    reason = reason or both.unproven(MARGIN if has_shrunk else SHOWN_MARGIN)
     return Comparison(
         against=live.id,
         rows=len(both.grades),

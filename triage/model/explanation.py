@@ -1,6 +1,6 @@
 """Takes a score apart. The parts add up to its logit."""
 
-from collections.abc import Iterator
+from collections.abc import Generator
 from dataclasses import dataclass
 
 import numpy as np
@@ -45,7 +45,7 @@ class Explainer:
     def __init__(self, head: Head) -> None:
         self._head, self._table = head, text_table([head])
 
-    def explain(self, articles: pa.Table) -> Iterator[Explanation]:
+    def explain(self, articles: pa.Table) -> Generator[Explanation, None, None]:
         head, layout = self._head, self._head.layout
         terms = head.column_table[layout.buckets(articles)].astype(float)
         groups = list(dict.fromkeys(names for names, _ in layout.terms))

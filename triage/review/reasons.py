@@ -29,14 +29,15 @@ def _in_words(explanation: Explanation, queue: str) -> str:
 def _by_one_model(project: Project, model_id: str, items: Sequence[Item]) -> dict[str, str]:
     """By content hash. An item whose text or numbers cannot be had has none."""
     head = models.load(project.workspace, model_id).head
-    explainer, found = Explainer(head), {}
+    explainer, found = Explainer(head), dict[str, str]()
     for stored in review_items.in_tables(items):
         usable, _ = articles.from_stored(
             stored, head.layout.features, project.settings.input.decimal
         )
         rows = stored.select(["content_hash", "queue"]).take(usable["row"]).to_pylist()
-        for row, explanation in zip(rows, explainer.explain(usable), strict=True):
-            found[row["content_hash"]] = _in_words(explanation, row["queue"])
+        explanations = explainer.explain(usable)
+        found |= {row["content_hash"]: _in_words(next(explanations), row["queue"]) for row in rows}
+        explanations.close()  # a long text's is large
     return found
 
 

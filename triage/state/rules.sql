@@ -42,7 +42,8 @@ CREATE MACRO rulings(point) AS TABLE
 -- `good` promotes only the article that was read, and only from confirm_good or by override.
 CREATE MACRO recommendations(point) AS TABLE
     WITH overrides AS (FROM verdicts_at(point) WHERE override)
-    SELECT article_id, content_hash FROM votes(point)
+    SELECT article_id, content_hash FROM verdicts_at(point)
+    SEMI JOIN (FROM votes(point) WHERE verdict = 'good') USING (content_hash, reviewer)
     WHERE verdict = 'good' AND (queue = 'confirm_good' OR queue = 'audit' AND route = 'confirm_good')
     UNION
     SELECT article_id, content_hash FROM overrides
