@@ -16,7 +16,7 @@ import pandas as pd
 
 import triage
 from triage import settings, settingsfile
-from triage.ingest import sources
+from triage.ingest import listing
 from triage.project import Project
 from triage.review import decisions, export, verdicts
 from triage.scoring import score
@@ -48,7 +48,7 @@ def play(stream: pd.DataFrame, test: pd.DataFrame, project: Project, folder: Pat
         batch = pd.read_parquet(path)
         batch["verdict"] = truth[batch.article_id].to_numpy()
         batch.to_parquet(path)
-        verdicts.import_files(project, sources.find([str(path)]), settings.Files())
+        verdicts.import_files(project, listing.find([str(path)]), settings.Files())
         train.train(project, labelled)
         bad, from_queue = batch.verdict == "bad", batch.queue == "confirm_bad"
         days.append(

@@ -1,7 +1,11 @@
 """Prefect flows, imported as `triage.flows`. Importing them turns Prefect's analytics off,
 unless the user has chosen otherwise in the environment or in a Prefect profile."""
 
+import atexit
 import os
+import shutil
+import tempfile
+from pathlib import Path
 
 
 def _turn_analytics_off() -> None:
@@ -16,4 +20,16 @@ def _turn_analytics_off() -> None:
         del os.environ["DO_NOT_TRACK"]
 
 
+def _find_a_home() -> None:
+    """Prefect needs a folder to write in, and a container's user often has none."""
+    home = Path(os.path.expanduser("~/.prefect"))  # noqa: PTH111 (pathlib raises if there is no home)
+    nearest = next((one for one in (home, *home.parents) if os.access(one, os.F_OK)), home)
+    if "PREFECT_HOME" not in os.environ and not (
+        home.is_absolute() and os.access(nearest, os.W_OK)
+    ):
+        os.environ["PREFECT_HOME"] = folder = tempfile.mkdtemp(prefix="triage-prefect-")
+        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+
+
+_find_a_home()
 _turn_analytics_off()

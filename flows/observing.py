@@ -1,18 +1,19 @@
 """What a flow run shows in Prefect: its log, its progress, its artifacts and its alerts."""
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
-from uuid import UUID
 
+import httpx
 from prefect import artifacts
 from prefect.events import emit_event
 from prefect.logging.handlers import APILogHandler
+from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
 from triage import progress
 from triage.dashboard.alerts import Alert
-from triage.errors import without_cells
+from triage.errors import InputError, TransientError, first_line, without_cells
 from triage.operations import dashboard
 from triage.operations.pipeline import Chores
 from triage.project import Project
@@ -32,13 +33,33 @@ class _ToPrefect(APILogHandler):
         """A line from a thread outside the flow run still reaches standard error."""
 
 
+class _Artifacts:
+    """They only show the work, so after one fails the run goes on without them."""
+
+    def __init__(self) -> None:
+        self._has_failed = False
+
+    def send(self, function: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+        if self._has_failed:
+            return None
+        try:
+            with temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 1}):
+                return function(*arguments, **options, _sync=True)
+        except httpx.HTTPError as error:
+            self._has_failed = True
+            progress.log.warning("Prefect took no artifact (%s). Going on.", type(error).__name__)
+            return None
+
+
 def _also_as_artifact(shown: progress.Display) -> progress.Display:
+    sender = _Artifacts()
+
     @contextmanager
     def display(title: str) -> Iterator[progress.Report]:
-        bar: UUID = artifacts.create_progress_artifact(0, description=title, _sync=True)  # type: ignore[call-arg,assignment]
+        bar = sender.send(artifacts.create_progress_artifact, 0, description=title)
 
         def update(share: float) -> None:
-            artifacts.update_progress_artifact(bar, min(100 * share, 100), _sync=True)  # type: ignore[call-arg]
+            sender.send(artifacts.update_progress_artifact, bar, min(100 * share, 100))
 
         now_and_then = progress.throttled(update)
         with shown(title) as report:
@@ -54,16 +75,34 @@ def _also_as_artifact(shown: progress.Display) -> progress.Display:
 
 
 @contextmanager
+def logging_to_stderr() -> Iterator[None]:
+    """For a run that a schedule or a worker started. The command line has a log, and says itself
+    why it failed."""
+    if progress.log.handlers:
+        yield
+        return
+    progress.log_to(logging.StreamHandler(), timed=True)
+    try:
+        yield
+    except Exception as error:
+        is_ours = isinstance(error, InputError | TransientError | OSError)
+        progress.log.error("The run failed: %s", first_line(error), exc_info=not is_ours)
+        raise
+
+
+def say_it_crashed(flow: Any, flow_run: Any, state: Any) -> None:
+    progress.log.error("The run crashed: %s", state.message)
+
+
+@contextmanager
 def observed(settings: Settings) -> Iterator[None]:
-    if not progress.log.handlers:  # started by a schedule or a worker, not by the command line
-        progress.log_to(logging.StreamHandler(), timed=True)
     handler = _ToPrefect()
     progress.log.addHandler(handler)
     token = progress.display.set(_also_as_artifact(progress.display.get()))
     try:
         yield
     except Exception as error:
-        alert(settings, Alert(measure="run_failed", message=f"The run failed: {error}"))
+        alert(settings, Alert(measure="run_failed", message=f"The run failed: {first_line(error)}"))
         raise
     finally:
         progress.display.reset(token)
@@ -76,18 +115,18 @@ def alert(settings: Settings, found: Alert) -> None:
     emit_event(f"triage.alert.{found.measure}", resource, payload=payload)
 
 
-def _table(key: str, description: str, rows: list[dict[str, Any]]) -> None:
-    artifacts.create_table_artifact(rows, f"triage-{key}", description, _sync=True)  # type: ignore[call-arg]
-
-
 def publish(project: Project, result: Chores) -> None:
     for found in (*result.alerts, *result.problems):
         alert(project.settings, found)
-    summary = result.plain()
+    summary, sender = result.plain(), _Artifacts()
+
+    def table(key: str, description: str, rows: list[dict[str, Any]]) -> None:
+        sender.send(artifacts.create_table_artifact, rows, f"triage-{key}", description)
+
     rows = [{"name": name, "value": summary.get(name)} for name in SUMMARY_ROWS]
-    _table("summary", "What this run did", rows)
+    table("summary", "What this run did", rows)
     queues = dashboard.table(project.workspace, "queues").select(QUEUE_COLUMNS)
-    _table("queues", "Both queues, after this run", queues.to_pylist())
+    table("queues", "Both queues, after this run", queues.to_pylist())
     live = (one.plain() for one in models.listing(project.workspace).models if one.live)
     rows = [{name: one[name] for name in ("model_id", *models.FIGURES)} for one in live]
-    _table("model", "The live model", rows)
+    table("model", "The live model", rows)

@@ -23,18 +23,15 @@ def _as_tasks(
     config: str | None,
     overrides: list[str] | None,
 ) -> Summary:
-    project = Project.open(settingsfile.load(config, overrides or ()))
-    with (
-        hiding_cells(),
-        observing.observed(project.settings),
-        tasks.runner(project.settings.cluster) as runner,
-    ):
-        result = job(project, runner)
-        observing.publish(project, result)
+    with hiding_cells(), observing.logging_to_stderr():
+        project = Project.open(settingsfile.load(config, overrides or ()))
+        with observing.observed(project.settings), tasks.runner(project.settings.cluster) as runner:
+            result = job(project, runner)
+            observing.publish(project, result)
     return result.plain()
 
 
-@flow(name="triage", persist_result=False)
+@flow(name="triage", persist_result=False, on_crashed=[observing.say_it_crashed])
 def run(config: str | None = None, overrides: list[str] | None = None) -> Summary:
     """Import verdicts, train if the labels changed, score what is new, route and publish."""
     return _as_tasks(pipeline.run, config, overrides)

@@ -16,12 +16,13 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
 import httpx
+import xxhash
 from prefect.client.orchestration import get_client
 from prefect.events.worker import EventsWorker
 from prefect.logging.handlers import APILogWorker
 from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
 
-from triage.errors import TransientError
+from triage.errors import InputError, TransientError
 from triage.progress import log
 
 HOST = "127.0.0.1"
@@ -36,13 +37,51 @@ def _shown(url: str) -> str:
     return str(httpx.URL(url).copy_with(userinfo=b""))
 
 
-def _check_reachable(url: str) -> None:
+@contextmanager
+def blamed(url: str) -> Iterator[None]:
+    """Turn the errors of Prefect's client into ours."""
+    try:
+        yield
+    except httpx.HTTPError as error:
+        status = error.response.status_code if isinstance(error, httpx.HTTPStatusError) else None
+        if status in (401, 403):
+            raise InputError(
+                f"The Prefect server at {_shown(url)} refuses us. Set PREFECT_API_AUTH_STRING, or "
+                "PREFECT_API_KEY for Prefect Cloud."
+            ) from None
+        answer = f"answers {status}" if status else "does not answer"
+        raise TransientError(
+            f"The Prefect server at {_shown(url)} {answer}. "
+            "Start it, or unset PREFECT_API_URL to run without one."
+        ) from None
+
+
+def _check_reachable() -> None:
     with get_client(sync_client=True) as client:
-        if client.api_healthcheck():
-            raise TransientError(
-                f"The Prefect server at {_shown(url)} does not answer. Start it, or unset "
-                "PREFECT_API_URL to run without one."
-            )
+        if error := client.api_healthcheck():
+            raise error
+        client.read_flows(limit=1)  # its health needs no password
+
+
+def _bypass_proxies(url: str) -> None:
+    """No proxy can reach this machine's loopback."""
+    if (host := httpx.URL(url).host) in (HOST, "localhost"):
+        known = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+        if known != "*" and host not in known.split(","):
+            os.environ["no_proxy"] = os.environ["NO_PROXY"] = f"{known},{host}".lstrip(",")
+
+
+def _own_storage(workspace: str) -> dict[str, str]:
+    """A database for this workspace alone, unless the user has chosen one, and a place for the UI's
+    files, which Prefect would copy into its installation."""
+    settings = get_current_settings()
+    name = f"triage-{xxhash.xxh32_hexdigest(os.fsencode(workspace))}"
+    found = {"PREFECT_SERVER_UI_STATIC_DIRECTORY": str(settings.home / f"{name}-ui")}
+    url = settings.server.database.connection_url
+    if url is None or url.get_secret_value().endswith(str(settings.home / "prefect.db")):
+        path = settings.home / f"{name}.db"
+        found["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = f"sqlite+aiosqlite:///{path}"
+    return found
 
 
 def _free_port(preferred: int | None) -> int:
@@ -64,17 +103,23 @@ def _came_up(process: subprocess.Popen[bytes], url: str) -> bool:
 
 
 @contextmanager
-def connected(*, port: int | None = None) -> Iterator[str]:
-    """Yields the server's address. Given a `port`, ours also has the UI and runs schedules."""
+def connected(*, port: int | None = None, workspace: str = "") -> Iterator[str]:
+    """Yields the server's address. Given a `port`, ours also has the UI, and runs the schedule of
+    the `workspace`."""
     if url := users_url():
-        _check_reachable(url)
-        yield _shown(url).removesuffix("/api")
+        _bypass_proxies(url)
+        with blamed(url):
+            _check_reachable()
+            yield _shown(url).removesuffix("/api")
         return
     lasting, port = bool(port), _free_port(port)
     url = f"http://{HOST}:{port}/api"
     log.info("Starting a Prefect server for this command, since PREFECT_API_URL is not set.")
+    _bypass_proxies(url)
     environment = os.environ | {"PREFECT_UI_API_URL": url, "PREFECT_API_URL": url}
-    if not lasting:
+    if lasting:
+        environment |= _own_storage(workspace)
+    else:
         environment |= {"PREFECT_UI_ENABLED": "false", "PREFECT_SERVER_UI_ENABLED": "false"}
     command = [sys.executable, "-P", "-m", "triage.flows.server", str(port), str(int(lasting))]
     with tempfile.TemporaryFile() as output:
@@ -85,8 +130,9 @@ def connected(*, port: int | None = None) -> Iterator[str]:
                 output.seek(0)
                 last = output.read().decode(errors="replace").strip().splitlines()[-3:]
                 raise TransientError(f"The Prefect server did not start. {' '.join(last)}")
-            with temporary_settings({PREFECT_API_URL: url}):
+            with temporary_settings({PREFECT_API_URL: url}), blamed(url):
                 try:
+                    _check_reachable()
                     yield url.removesuffix("/api")
                 finally:
                     APILogWorker.drain_all(timeout=STOP_SECONDS)

@@ -4,7 +4,7 @@ from pathlib import Path
 import pandas as pd
 
 from triage import settings, settingsfile
-from triage.ingest import sources
+from triage.ingest import listing
 from triage.project import Project
 from triage.review import decisions, export, verdicts
 from triage.scoring import score
@@ -43,7 +43,7 @@ class Desk:
 
     def answer(self, batch, verdict, reviewer=None):
         batch.assign(verdict=verdict, reviewer=reviewer).to_parquet(path := self._file())
-        return verdicts.import_files(self.project, sources.find([path]), settings.Files()).plain()
+        return verdicts.import_files(self.project, listing.find([path]), settings.Files()).plain()
 
     def decisions(self, since=None):
         decisions.write(self.project, path := self._file(), since)

@@ -124,9 +124,9 @@ class _Patient(httpx.HTTPTransport):
 
 
 @contextmanager
-def prefect(home):
+def prefect(home, port=None):
     """A real Prefect server, as a user would start it."""
-    port = free_port()
+    port = port or free_port()
     command = [sys.executable, "-m", "prefect", "server", "start", "--host", "127.0.0.1"]
     url = f"http://127.0.0.1:{port}/api"
     environment = os.environ | {"PREFECT_HOME": str(home), "PREFECT_API_URL": url}

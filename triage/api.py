@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from triage import settingsfile, tables
+from triage import parallel, settingsfile, tables
 from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
@@ -41,8 +41,11 @@ FEW_TEXTS = 16  # up to which scoring them one by one is quicker than building a
 
 def _settings(config: Config) -> Settings:
     if config is None or isinstance(config, Mapping):
-        return settingsfile.parse(Settings, config or {})
-    return settingsfile.load(Path(config))
+        settings = settingsfile.parse(Settings, config or {})
+    else:
+        settings = settingsfile.load(Path(config))
+    parallel.cap(settings.threads)
+    return settings
 
 
 def _project(settings: Settings, workspace: Place | None) -> Project:

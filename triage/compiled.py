@@ -1,6 +1,7 @@
 """How this package uses Numba, and the array types that its kernels share."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, TypeVar, cast
 
 import numba
@@ -33,7 +34,10 @@ def kernel(function: Function) -> Function:
     Numba's cache only notices changes to a kernel's own file, so kernels that call one another
     live in the same file.
     """
-    return cast(Function, numba.njit(nogil=True, cache=True, error_model="numpy")(function))
+    compiled = numba.njit(nogil=True, error_model="numpy")(function)
+    with suppress(RuntimeError):  # there is nowhere to write, so each process compiles for itself
+        compiled.enable_caching()
+    return cast(Function, compiled)
 
 
 # Parts allocate nothing, so they need not count references to the arrays that they are lent.

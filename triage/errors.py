@@ -70,3 +70,8 @@ def missing_extra(what: str, extra: str) -> InputError:
         f"{what} needs the '{extra}' extra. In your clone of content-triage, run: "
         f"pip install '.[{extra}]'"
     )
+
+
+def first_line(error: BaseException) -> str:
+    """For logs and notes. Further lines may show articles."""
+    return in_full(error).partition("\n")[0]

@@ -1,9 +1,9 @@
 """Maps a function over items on every core. Our heavy work runs without the GIL."""
 
-import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from functools import cache
 from typing import Protocol, TypeVar
 
 Item = TypeVar("Item")
@@ -15,8 +15,24 @@ class Pending(Protocol[Outcome]):
     def result(self) -> Outcome: ...
 
 
+_most_threads: int | None = None
+
+
+def cap(threads: int | None) -> None:
+    """For the whole process."""
+    global _most_threads
+    _most_threads = threads
+
+
+@cache
+def _allowed() -> int:
+    from joblib import cpu_count  # which knows affinity, and a container's quota
+
+    return cpu_count()
+
+
 def cores() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    return min(_allowed(), _most_threads or _allowed())
 
 
 def in_order(

@@ -8,6 +8,7 @@ from typing import Self
 
 import numpy as np
 
+from triage import parallel
 from triage.errors import InputError
 from triage.features import strings
 from triage.ingest.articles import Erased
@@ -23,6 +24,7 @@ class Project:
 
     @classmethod
     def open(cls, settings: Settings, clock: Callable[[], datetime] = now) -> Self:
+        parallel.cap(settings.threads)
         workspace = Workspace(Path(settings.workspace).resolve(), clock)
         workspace.clear_leftovers()
         return cls(settings, workspace)

@@ -86,6 +86,7 @@ class Files(Section):
     delimiter: str | None = None
     quotes: bool | None = None
     sheet: str | None = None
+    columns: Annotated[Names, Field(min_length=1)] | None = None  # of tables without a header
 
     @field_validator("encoding")
     @classmethod
@@ -138,9 +139,9 @@ class Input(Files):
 
 
 class Labels(Section):
-    good: Names = ("good", "1")
+    good: Names = ("good",)
     ordinary: Names = ("ordinary",)
-    bad: Names = ("bad", "0")
+    bad: Names = ("bad",)
 
     def grades(self) -> dict[str, str]:
         """Each label's grade. A label that the user listed beats a default one."""
@@ -293,6 +294,7 @@ class Schedule(Section):
 
 class Settings(Section):
     workspace: Place = Field(default="workspace", validate_default=True)
+    threads: int | None = Field(default=None, ge=1)
     input: Input = Input()
     labels: Labels = Labels()
     features: Features = Features()

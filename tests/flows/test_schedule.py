@@ -3,10 +3,11 @@ import http.server
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import threading
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from importlib import resources
 from pathlib import Path
 
@@ -14,6 +15,7 @@ import httpx
 import psutil
 import pytest
 
+from tests import servers
 from tests.conftest import PROGRAM, sample
 from tests.servers import eventually, free_port
 
@@ -149,3 +151,63 @@ def test_a_work_pool_run_leaves_artifacts_and_its_alert_reaches_a_webhook(cli, s
     logs = json.dumps(server.post("/logs/filter").json(), ensure_ascii=False)
     assert "Scoring" in logs
     assert "Совсем" not in logs
+
+
+@contextmanager
+def schedule_in(folder, environment, settings=""):
+    """Yields a function that returns its log so far."""
+    Path(folder, "in").mkdir(parents=True)
+    shutil.copytree("workspace", Path(folder, "workspace"))
+    sample(20, 1).to_parquet(Path(folder, "in/a.parquet"))
+    Path(folder, "triage.toml").write_text(f'[input]\narticles = "in"\n[schedule]\n{settings}')
+    command = ["sh", "-c", f'cd {folder} && exec "$@" schedule >log 2>&1', "sh", *PROGRAM]
+    quick = {"PREFECT_RUNNER_POLL_FREQUENCY": "1", "PREFECT_CLIENT_MAX_RETRIES": "1"}
+    with killed_at_the_end(command, os.environ | quick | environment):
+        eventually(Path(folder, "log").exists)
+        yield Path(folder, "log").read_text
+
+
+@pytest.mark.slow
+def test_two_schedules_stay_apart_say_what_fails_and_outlast_their_server(cli):
+    port, cron = free_port(), 'cron = "* * * * * */10"'
+    with ExitStack() as stack:
+        with servers.prefect(cli.folder, port) as server:
+            logs = [stack.enter_context(schedule_in(n, server.environment, cron)) for n in "ab"]
+            eventually(lambda: all("scored 20" in log() for log in logs))
+            assert len(server.post("/deployments/filter").json()) == 2
+            Path("a/in").rename("a/away")
+            eventually(lambda: "The run failed: There is no file or folder" in logs[0]())
+        eventually(lambda: "Trying again" in logs[1]())
+        sample(30, 2).to_parquet("b/in/b.parquet")
+        with servers.prefect(cli.folder, port):
+            eventually(lambda: "scored 30" in logs[1]())
+    assert "Traceback" not in logs[1]()
+
+
+@pytest.mark.slow
+def test_a_server_that_wants_a_password_is_named(cli, monkeypatch):
+    monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "admin:dummy")
+    with servers.prefect(cli.folder) as server:
+        result = cli.process("run", "--set", "input.articles=.", env=server.environment)
+    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert "PREFECT_API_AUTH_STRING" in result.err
+
+
+@pytest.mark.slow
+def test_a_run_goes_on_without_its_artifacts(cli, server, articles):
+    articles.to_parquet("a.parquet")
+    script = """if True:
+        import httpx, sys, triage.cli.main
+        def send(client, request, real=httpx.HTTPTransport.handle_request):
+            is_refused = "/artifacts" in request.url.path
+            return httpx.Response(503) if is_refused else real(client, request)
+        httpx.HTTPTransport.handle_request = send
+        triage.cli.main.app(["run", "--set", "input.articles=a.parquet"])"""
+    done = subprocess.run(
+        [sys.executable, "-c", script],
+        env=os.environ | server.environment,
+        capture_output=True,
+        text=True,
+    )
+    assert (done.returncode, "took no artifact" in done.stderr) == (0, True), done.stderr
+    assert len(cli.table("scores")) == 400

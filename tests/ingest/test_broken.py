@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 import pytest
 import xlsxwriter
 
-from triage.ingest import values
+from triage.ingest import dates
 from triage.scoring import first_pass
 
 CSV = b"id,text\n" + b"".join(b"%d,text %d\n" % (n, n) for n in range(3))
@@ -79,7 +79,7 @@ def test_invalid_bytes_in_parquet_cost_their_row(cli):
         ("a.jsonl", LINES + b'{"id": 4, "te', "cut short"),
         ("a.json", b'[{"text": "a"}, {"text": "b"}', "cut short"),
         ("a.json", b'{"text": {"0": "a", "1": "b"}}', "one record for each"),
-        ("a.json", b'{\n "articles": []\n}', "array of objects"),
+        ("a.json", b'{\n "articles": [\n', "cut short"),
         ("a.parquet", parquet()[:-20], "cut short"),
         ("a.xlsx", b"PK\x03\x04 and no more", "cut short"),
     ],
@@ -128,7 +128,7 @@ def test_times_in_any_notation_agree():
         "1799107200",
         "1799107200000",
     ]
-    assert len(set(map(values.time, forms))) == 1
+    assert len(set(map(dates.time, forms))) == 1
 
 
 def workbook_bomb():

@@ -153,3 +153,28 @@ def test_an_sqlite_path_starts_at_the_settings_file_and_is_never_created(cli):
     with closing(sqlite3.connect("site/a.db")) as database:
         database.execute("CREATE TABLE t AS SELECT 1 AS id, 'buy now' AS text")
     assert cli("score", "--config", "site/triage.toml")["scored"] == 1
+
+
+@pytest.mark.slow
+@pytest.mark.xdist_group("postgres")
+def test_binary_ids_infinite_times_and_text_of_no_encoding(cli, database, port):
+    import psycopg
+
+    database.execute("CREATE DATABASE old ENCODING 'SQL_ASCII' LOCALE 'C' TEMPLATE template0")
+    url = f"postgresql://triage:{servers.PASSWORD}@127.0.0.1:{port}/old"
+    with psycopg.connect(url, client_encoding="latin1") as old:
+        old.execute("CREATE TABLE posts (id bytea, text text, at timestamptz)")
+        rows = [(b"\xfe", "文章".encode(), "-infinity"), (b"\xff", b"plain", "infinity")]
+        for key, text, at in [*rows, (b"a", b"caf\xe9", NOON)]:
+            old.execute("INSERT INTO posts VALUES (%s, %s, %s)", (key, text.decode("latin1"), at))
+    cli.settings(
+        f"""[input.database]
+        url = "postgresql://triage@127.0.0.1:{port}/old"
+        query = "SELECT * FROM posts WHERE text != '广告'"
+        cursor = "at"
+        """
+    )
+    assert cli("score")["rejected_by_reason"] == {"invalid encoding": 1}
+    found = cli.table("audit")
+    assert dict(zip(found.article_id, found.text, strict=True)) == {"fe": "文章", "ff": "plain"}
+    assert cli("score")["scored"] == 0

@@ -1,9 +1,12 @@
 """Any table, in any form that people save it in, reads back the same."""
 
+import bz2
 import csv
 import gzip
 import io
 import json
+import lzma
+import zipfile
 from pathlib import Path
 
 import pandas as pd
@@ -15,7 +18,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tests.conftest import shared
-from triage.ingest import headers, reader, rows, sources, streams
+from triage.ingest import headers, listing, reader, rows, streams
 from triage.settings import Input
 
 COLUMNS = ("id", "text")
@@ -25,7 +28,7 @@ TABLES = st.lists(st.tuples(IDS, TEXTS), min_size=1, max_size=8)
 
 
 def read(path, columns=COLUMNS, **options):
-    [source] = sources.find([str(path)])
+    [source] = listing.find([str(path)])
     request = headers.ColumnRequest(dict.fromkeys(columns, ""))
     found = [
         row for table in reader.read(source, request, Input(**options)) for row in table.to_pylist()
@@ -38,10 +41,25 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("forms")
 
 
+def zipped(members):
+    with zipfile.ZipFile(packed := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as archive:
+        for name, data in members.items():
+            archive.writestr(name, data)
+    return packed.getvalue()
+
+
+def long_window(data):
+    packer = streams.zstd.ZstdCompressor(options={streams.zstd.CompressionParameter.window_log: 31})
+    return packer.compress(data) + packer.flush()
+
+
+PACKERS = {"": bytes, ".gz": gzip.compress, ".bz2": bz2.compress, ".zst": long_window}
+PACKERS[".xz"] = lambda data: lzma.compress(data, preset=0)
+
+
 def save(path, data, packing=""):
     path = path.with_name(path.name + packing)
-    codec = sources.COMPRESSIONS.get(packing)
-    path.write_bytes(pa.compress(data, codec, asbytes=True) if codec else data)
+    path.write_bytes(PACKERS[packing](data) if packing != ".zip" else zipped({path.stem: data}))
     return path
 
 
@@ -52,7 +70,7 @@ def save(path, data, packing=""):
     st.sampled_from(["utf-8", "utf-8-sig", "utf-16"]),
     st.sampled_from([csv.QUOTE_MINIMAL, csv.QUOTE_ALL]),
     st.sampled_from([[], [["Export, of 2 May"], []]]),
-    st.sampled_from(["", ".gz", ".zst"]),
+    st.sampled_from([*PACKERS, ".zip"]),
     st.sampled_from([80, 97, 1 << 20]),
 )
 @settings(max_examples=300)
@@ -116,7 +134,11 @@ def test_workbooks(folder, table):
     ("encoding", "text"),
     [
         ("gb18030", "三位独立学者核实了有关河流污染的结论。"),
-        ("cp1252", "She said “it’s the best café in town” – and a coffee there costs €5."),
+        ("cp1252", "She said “it’s the best café in town” – and a coffee there costs €5. " * 10),
+        ("gbk", "<meta charset=iso-8859-1>三位独立学者核实了有关河流污染的结论。"),
+        ("big5", "三位獨立學者核實了有關河流污染的結論。"),
+        ("shift_jis", "新しい橋は金曜日に開通します。図書館は遅くまで開いています。"),
+        ("iso2022_jp", "新しい橋は金曜日に開通します。図書館は遅くまで開いています。"),
     ],
 )
 def test_a_legacy_encoding_is_found_behind_a_long_ascii_head(folder, encoding, text):

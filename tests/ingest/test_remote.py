@@ -1,4 +1,5 @@
 import io
+import os
 import socket
 import socketserver
 import threading
@@ -11,6 +12,8 @@ import pytest
 from tests import servers
 from tests.conftest import sample
 from tests.servers import eventually
+from triage.errors import TransientError
+from triage.ingest import remote
 from triage.ingest.sources import SMALL_BYTES
 
 LARGE = 2 * SMALL_BYTES
@@ -131,3 +134,50 @@ def test_odd_and_missing_names(cli):
         assert cli("score", f"memory://odd/{name}")["scored"] == 1
     assert "There is no object" in cli.refusal("score", "memory://odd/nope.csv")
     assert "is a folder" in cli.refusal("report", "memory://odd/")
+
+
+@pytest.mark.slow
+def test_a_missing_bucket_is_named(cli, store):
+    for place in ("s3://nope/in", "s3://nope/*.csv"):
+        result = cli.process("score", place, env=environment(store.port))
+        assert (result.status, "nope" in result.err) == (2, True)
+
+
+@pytest.mark.slow
+def test_parquet_is_downloaded_once(cli, store, monkeypatch):
+    frame = sample(20_000, 3).assign(
+        text=lambda rows: [t + os.urandom(300).hex() for t in rows.text]
+    )
+    store.pipe("site/once.parquet", content := frame.to_parquet(row_group_size=2500))
+    for name, value in environment(store.port).items():
+        monkeypatch.setenv(name, value)
+    sizes, real = [], type(store.open("site/ready"))._fetch_range
+
+    def counted(file, start, end):
+        sizes.append(len(data := real(file, start, end)))
+        return data
+
+    monkeypatch.setattr("s3fs.S3File._fetch_range", counted)
+    monkeypatch.setattr("triage.ingest.shards.SHARD_ROWS", 2500)
+    assert cli("score", "s3://site/once.parquet")["scored"] == 20_000
+    assert 0.9 < sum(sizes) / len(content) < 1.2
+
+
+@pytest.mark.parametrize("stays_away", [False, True])
+def test_a_failed_second_upload_leaves_no_file_of_an_unknown_batch(cli, articles, stays_away):
+    system, folder = fsspec.filesystem("memory"), f"memory://upload-{stays_away}"
+    cli.score(articles)
+
+    def away(*_):
+        raise TransientError("It is away.")
+
+    def upload(local, url, real=remote.upload):
+        return away() if "Bo" in url else real(local, url)
+
+    command = ["review", "export", f"{folder}/b.csv", "--reviewers", "Ann,Bo"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(remote, "upload", upload)
+        patch.setattr(remote, "remove", away if stays_away else remote.remove)
+        assert cli.attempt(*command).status == 1
+    assert len(system.find(folder)) == (cli("review", "status")["last_batch"] or 0) == stays_away
+    assert (cli(*command)["batch_id"], len(system.find(folder))) == (1, 2)

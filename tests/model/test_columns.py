@@ -16,7 +16,7 @@ def xor(seed):
     rng = np.random.default_rng(seed)
     corners = rng.integers(0, 2, (400, 2))
     points = pd.DataFrame(corners + rng.normal(0, 0.01, (400, 2)), columns=["x", "y"])
-    return points.assign(label=corners[:, 0] ^ corners[:, 1])
+    return points.assign(label=np.where(corners[:, 0] ^ corners[:, 1], "good", "bad"))
 
 
 @pytest.mark.parametrize("solver", ["batch", "adam", "sgd"])
@@ -27,7 +27,7 @@ def test_xor_needs_the_cross(solver, seed):
         model = triage.train(
             xor(seed), NO_TEXT | {"features": features, "training": {"solver": solver}}
         )
-        return ((model.score(xor(99)) > 0.5) == xor(99).label).mean()
+        return ((model.score(xor(99)) > 0.5) == (xor(99).label == "good")).mean()
 
     assert accuracy([]) < 0.62
     assert accuracy([["x", "y"]]) >= 0.99
@@ -57,7 +57,9 @@ def with_metadata(bare):
     age, channel = rng.uniform(0, 90, 900).round(), rng.choice(["news", "ads"], 900)
     age[::5] = np.nan
     good = (abs(age - 45) < 20) & (channel == "news") | np.isnan(age)
-    frame = pd.DataFrame({"text": "post", "age": age, "channel": channel, "label": good * 1})
+    frame = pd.DataFrame(
+        {"text": "post", "age": age, "channel": channel, "label": np.where(good, "good", "bad")}
+    )
     frame.assign(text=[f"post {n}" for n in range(900)]).to_csv("l.csv", index=False)
     bare.settings(
         '[features]\nnumeric = ["age"]\ncategorical = ["channel"]\ncrosses = [["age", "channel"]]'

@@ -22,7 +22,7 @@ def recorded():
 
 @pytest.mark.parametrize(("separator", "encoding"), [(";", "gb18030"), ("\t", "utf-16")])
 def test_a_file_that_people_have_had_is_read_and_read_once(cli, batch, separator, encoding):
-    cli.settings('[labels]\nbad = ["垃圾"]')
+    cli.settings('[labels]\nbad = ["垃圾"]\ngood = [1]')
     batch["verdict"] = [" BAD ", "垃圾", "Good", "1", "ordinary", "", "Skip", None, "bad", "bad"]
     batch[:8][::-1].rename(columns=str.title).to_csv("b.csv", sep=separator, encoding=encoding)
     assert cli("review", "import", "b.csv") == {

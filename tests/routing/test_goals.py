@@ -70,7 +70,7 @@ def test_goals_are_met_on_live_traffic(workspace):
 def test_goals_out_of_reach_say_what_is_in_reach(workspace):
     with pytest.raises(triage.InputError, match=r"would overlap.* low reaches recall 0\.\d"):
         outcome(workspace, low={"recall": 0.99}, high={"recall": 0.99})
-    chance = noisy(600, 0.5, 0).assign(label=np.resize([0, 1, 1], 600))
+    chance = noisy(600, 0.5, 0).assign(label=np.resize(["bad", "good", "good"], 600))
     with pytest.raises(triage.InputError, match=r"out of this model's reach. The best is 0\.\d"):
         triage.train(chance, {"routing": {"low": {"precision": 0.99}}}).route(chance)
 

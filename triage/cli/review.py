@@ -71,7 +71,7 @@ def import_(
 ) -> Outcome:
     """Take verdicts back. Good rows are kept even if others are wrong."""
     from triage import settings, settingsfile
-    from triage.ingest import sources
+    from triage.ingest import listing
     from triage.progress import log
     from triage.review import verdicts
 
@@ -79,7 +79,7 @@ def import_(
     given = settingsfile.parse(
         settings.Settings, settingsfile.overridden({}, options.overrides)
     ).input
-    result = verdicts.import_files(options.project(), sources.find(files), given)
+    result = verdicts.import_files(options.project(), listing.find(files), given)
     for problem in result.problems[:MOST_PROBLEMS]:
         log.error("%s", problem)
     text = f"Imported {result.imported:,} verdicts. Known already: {result.known:,}. "
@@ -150,12 +150,12 @@ def decisions(
     ] = None,
 ) -> Outcome:
     """Write what to do with each article now."""
-    from triage.ingest import values
+    from triage.ingest import dates
     from triage.review import decisions
     from triage.state.decisions import DECISIONS
 
     try:
-        moment = values.time(since) if since else None
+        moment = dates.time(since) if since else None
     except ValueError:
         raise InputError(
             f"--since takes a time such as 2027-01-31T02:00Z, not '{since}'."

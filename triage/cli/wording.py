@@ -155,6 +155,8 @@ def scored(run: ScoreResult) -> str:
         f"\nThe {queued:,} queued articles are {run.days_of_review:,.1f} days of review.",
         f"Scores: {folder}/scores\nQueues: {folder}/queues",
     ]
+    if run.title_rows:
+        lines.append(f"Title rows above headers, not counted: {run.title_rows:,}")
     if run.rejected:
         lines.append(f"Rejected rows: {folder}/rejected")
     return "\n".join(lines)

@@ -101,7 +101,7 @@ class ArticleSpec:
         if len(options.id) > 1 and self.needs_id:
             required |= dict.fromkeys(options.id, "Correct input.id in triage.toml.")
         optional = (*options.id, *options.text, *self.optional)
-        return ColumnRequest(required | dict(self.required), optional, self.numeric)
+        return ColumnRequest(required | dict(self.required), optional, self.numeric, options.id)
 
 
 def _blank(column: pa.Array) -> Flags:

@@ -19,6 +19,11 @@ def _as_json(value: Any) -> Any:
     return list(value) if isinstance(value, np.ndarray) else str(value)
 
 
+def _is_piece(item: Any) -> bool:
+    """Of a text with formatting, as chat exports have it."""
+    return isinstance(item, dict) and isinstance(item.get("text"), str)
+
+
 def cell_as_text(value: Any) -> str | None:
     """The text that a CSV file would hold."""
     if value is None or (isinstance(value, float) and math.isnan(value)):
@@ -41,6 +46,9 @@ def cell_as_text(value: Any) -> str | None:
         return cell_as_text(list(value))
     if isinstance(value, list) and not any(isinstance(item, list | dict) for item in value):
         return "\n".join(cell_as_text(item) or "" for item in value)
+    if isinstance(value, list) and any(map(_is_piece, value)):
+        pieces = (item.get("text") if isinstance(item, dict) else item for item in value)
+        return "".join(cell_as_text(piece) or "" for piece in pieces)
     if isinstance(value, list | dict):
         return cell_as_text(json.dumps(value, ensure_ascii=False, default=_as_json))
     return str(value)
@@ -63,6 +71,18 @@ def as_text(cells: Cells) -> pa.Array:
     ):
         return pa.array(map(cell_as_text, cells.to_pylist()), pa.string())
     return pc.cast(cells, options=pc.CastOptions(pa.string(), allow_invalid_utf8=True))
+
+
+def hexed(cells: Cells) -> Cells:
+    """With bytes in hexadecimal, since decoding them would make different ones alike."""
+    if isinstance(cells, pa.Array):
+        kind = cells.type.value_type if pa.types.is_dictionary(cells.type) else cells.type
+        if "binary" not in str(kind) or pa.types.is_nested(kind):
+            return cells
+        cells = cells.to_pylist()
+    if {bytes, bytearray, memoryview}.isdisjoint(map(type, cells)):
+        return cells
+    return [c.hex() if isinstance(c, bytes | bytearray | memoryview) else c for c in cells]
 
 
 def typed_numbers(cells: Cells) -> pa.Array:

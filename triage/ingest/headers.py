@@ -1,10 +1,9 @@
 """Which columns to read, and where they are in a file's header."""
 
-from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from triage.errors import LONGEST_QUOTE, FileError, listed
+from triage.errors import FileError, listed
 
 
 def name_key(name: object) -> str:
@@ -18,6 +17,7 @@ class ColumnRequest:
     required: Mapping[str, str] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
     numeric: tuple[str, ...] = ()  # those of them that will be read as numbers
+    ids: tuple[str, ...] = ()  # those whose bytes are written in hexadecimal
     everything: bool = False  # also every other column, under its own name
 
     @property
@@ -48,20 +48,3 @@ class ColumnRequest:
     def missing(self, name: str, header: Iterable[str], where: str) -> FileError:
         found = listed(cell for cell in header if cell)
         return FileError(f"{where} has no column '{name}' (it has: {found}). {self.required[name]}")
-
-
-def header_among(candidates: Sequence[Sequence[str]], request: ColumnRequest) -> int:
-    """Which of the rows at the top of a file is the header: the first that names the most wanted
-    columns. Failing that, it is the first that looks like names and is as wide as most rows."""
-    names = {name_key(name) for name in request.names}
-    widths = Counter(len(cells) for cells in candidates if len(cells) > 1)
-
-    def rank(place: int) -> tuple[bool, int]:
-        cells = candidates[place]
-        if request.required and request.fits(cells):
-            return True, len(names & {name_key(cell) for cell in cells})
-        filled = sum(bool(cell.strip()) for cell in cells)
-        like_names = filled > len(cells) / 2 and max(map(len, cells)) <= LONGEST_QUOTE
-        return False, like_names * (1 + widths[len(cells)])
-
-    return max(range(len(candidates)), key=rank)

@@ -6,8 +6,16 @@ from contextlib import contextmanager
 import pyarrow as pa
 
 from triage.errors import FileError
-from triage.ingest import limits, remote
-from triage.ingest.formats import database, delimited, documents, jsonrows, parquet, workbook
+from triage.ingest import limits, remote, streams
+from triage.ingest.formats import (
+    archive,
+    database,
+    delimited,
+    documents,
+    jsonrows,
+    parquet,
+    workbook,
+)
 from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import FORMATS, Source
 from triage.settings import Files
@@ -31,10 +39,10 @@ def blaming(source: Source) -> Iterator[None]:
         yield
     except MemoryError:
         raise
-    except (OSError, pa.ArrowException) as error:
+    except (OSError, pa.ArrowException, *streams.UNPACKING_ERRORS, *archive.ERRORS) as error:
         if source.url:
             remote.check_store(source.url)
-        cause = getattr(error, "strerror", None) or str(error).splitlines()[0].rstrip(".")
+        cause = getattr(error, "strerror", None) or str(error).partition("\n")[0].rstrip(".")
         hint = (
             ""
             if isinstance(error, PermissionError | ConnectionError)
@@ -45,11 +53,16 @@ def blaming(source: Source) -> Iterator[None]:
 
 def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.Table]:
     """Yield the file's rows as `rows.table` lays them out. May raise FileError at any point."""
+    if source.problem:
+        raise FileError(source.problem)
     if source.format is None:
         raise FileError(f"{source.path} has no known extension ({', '.join(FORMATS)}).")
-    with blaming(source):
-        if source.size:
-            yield from filter(len, READERS[source.format](source, request, options))
+    with blaming(source), source.at_hand() as near:
+        if near.size and source.format == "archive":
+            for member in archive.members(near):
+                yield from read(member, request, options)
+        elif near.size:
+            yield from filter(len, READERS[source.format](near, request, options))
 
 
 def batched(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:

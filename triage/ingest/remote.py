@@ -11,11 +11,16 @@ from triage.errors import InputError, TransientError, missing_extra
 from triage.settings import PASSWORD_IN_URL, holds_password
 
 BLOCK_BYTES = 8 << 20
+WITH_BUCKETS = ("s3", "gs", "gcs", "az", "abfs")
 VERSION_KEYS = ("ETag", "etag", "generation", "LastModified", "mtime", "created", "Last-Modified")
 
 
 def is_url(place: str) -> bool:
     return "://" in plain(place)
+
+
+def is_web(url: str) -> bool:
+    return url.startswith(("http://", "https://"))
 
 
 def plain(place: str) -> str:
@@ -58,11 +63,12 @@ def _reaching(url: str) -> Iterator[tuple[Any, str]]:
     try:
         yield located
     except Exception as error:
-        ours = isinstance(error, FileNotFoundError | PermissionError) or "Credential" in repr(
-            type(error)
-        )
+        # fsspec reports any failure of a web server as a missing file.
+        cause = error.__cause__ if is_web(url) and isinstance(error.__cause__, Exception) else error
+        ours = isinstance(cause, FileNotFoundError | PermissionError)
+        ours |= "Credential" in repr(type(cause)) or 400 <= getattr(cause, "status", 0) < 500
         kind = InputError if ours else TransientError
-        raise kind(f"Cannot reach {shown(url)} ({_cause(error, url)}).") from None
+        raise kind(f"Cannot reach {shown(url)} ({_cause(cause, url)}).") from None
 
 
 def stamp(details: dict[str, Any]) -> str:
@@ -77,12 +83,14 @@ def modified(details: dict[str, Any]) -> float:
     )
 
 
-def listing(url: str) -> tuple[str | None, dict[str, dict[str, Any]]]:
-    """The folder that `url` names, or None for one file, and each file's details by URL."""
+def listing(url: str, *, is_sure: bool = False) -> tuple[str | None, dict[str, dict[str, Any]]]:
+    """The folder that `url` names, or None for one file, and each file's details by URL. Unless it
+    `is_sure` that the store is there, an empty answer is checked: fsspec hides most failures."""
     with _reaching(url) as (system, path):
-        if system.isfile(path):
+        is_pattern = glob.has_magic(shown(url))
+        if not (is_web(url) and (is_pattern or url.endswith("/"))) and system.isfile(path):
             return None, {url: system.info(path)}
-        if glob.has_magic(shown(url)):
+        if is_pattern:
             found, top = (
                 system.glob(path, detail=True),
                 path[: min(map((path + "*?[").find, "*?["))],
@@ -94,15 +102,22 @@ def listing(url: str) -> tuple[str | None, dict[str, dict[str, Any]]]:
             for name, one in found.items()
             if one["type"] == "file" and not name.endswith("/")
         }
-        return system.unstrip_protocol(top[: top.rfind("/") + 1]), dict(sorted(files.items()))
+        top = top[: top.rfind("/") + 1]
+        if not files and not is_sure:
+            if is_web(url):
+                system.info(top if is_pattern else path)
+            elif url.startswith(WITH_BUCKETS) and not system.exists(bucket := top.split("/")[0]):
+                raise FileNotFoundError(f"there is no bucket {bucket}")
+        return system.unstrip_protocol(top), dict(sorted(files.items()))
 
 
 class _Download(io.RawIOBase):
     """Reports any failure as an OSError, as a local file would."""
 
-    def __init__(self, url: str, expected_stamp: str) -> None:
+    def __init__(self, url: str, expected_stamp: str, exactly: bool) -> None:
         self._url, (system, path) = url, _located(url)
-        self._file = self._guarded(lambda: system.open(path, "rb", block_size=BLOCK_BYTES))
+        options = {"cache_type": "none"} if exactly else {"block_size": BLOCK_BYTES}
+        self._file = self._guarded(lambda: system.open(path, "rb", **options))
         details = getattr(self._file, "details", {})
         if "ETag" in details and stamp(details) != expected_stamp:
             raise OSError(0, "it was replaced while it was read")
@@ -131,8 +146,9 @@ class _Download(io.RawIOBase):
         super().close()
 
 
-def download(url: str, expected_stamp: str) -> BinaryIO:
-    return _Download(url, expected_stamp)  # type: ignore[return-value]
+def download(url: str, expected_stamp: str, *, exactly: bool) -> BinaryIO:
+    """`exactly` fetches only what is asked for, and does not read ahead."""
+    return _Download(url, expected_stamp, exactly)  # type: ignore[return-value]
 
 
 def check_store(url: str) -> None:
@@ -144,6 +160,20 @@ def check_store(url: str) -> None:
 def content(url: str) -> bytes:
     with _reaching(url) as (system, path):
         return system.cat_file(path)
+
+
+def save(url: str, local: str) -> None:
+    """A failure is an OSError, as if the file were read."""
+    try:
+        with _reaching(url) as (system, path):
+            system.get_file(path, local)
+    except (InputError, TransientError) as error:
+        raise ConnectionError(0, str(error).rstrip(".")) from None
+
+
+def remove(url: str) -> None:
+    with _reaching(url) as (system, path):
+        system.rm_file(path)
 
 
 def exists(url: str) -> bool:

@@ -40,7 +40,7 @@ def table(
     """`numbers` are the rows' in their file. `problems` holds `reason: detail` by place here."""
     count, problems, checked = len(numbers), dict(problems or {}), {}
     for name, given in columns.items():
-        checked[name] = column = cells.as_text(given)
+        checked[name] = column = cells.as_text(cells.hexed(given) if name in request.ids else given)
         if name in request.numeric:
             checked[typed(name)] = cells.typed_numbers(given)
         if bad := _undecodable(column):

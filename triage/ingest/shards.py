@@ -86,7 +86,7 @@ class Planner:
 
     def _row_groups(self, source: Source) -> list[tuple[int, int]]:
         """Each row group's rows and bytes, if the file can be read in place."""
-        if source.format != "parquet" or source.compression or source.content is not None:
+        if source.format != "parquet" or not source.can_seek or source.content is not None:
             return []
         with parquet.opened(source) as file:
             groups = [file.metadata.row_group(index) for index in range(file.num_row_groups)]

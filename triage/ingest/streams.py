@@ -1,7 +1,11 @@
 """A file's bytes: unpacked, and for text formats decoded to UTF-8."""
 
 import codecs
-from collections.abc import Iterator
+import lzma
+import re
+import sys
+from collections.abc import Callable, Iterator
+from typing import Any, BinaryIO
 
 import pyarrow as pa
 
@@ -10,87 +14,109 @@ from triage.ingest import limits
 from triage.ingest.sources import Source
 from triage.progress import warn_once
 
+if sys.version_info >= (3, 14):
+    from compression import zstd
+else:
+    from backports import zstd
+
 CHUNK_BYTES = 4 * limits.MB
 SAMPLE_BYTES = 200_000
+# chardet stays under this for a lone word. It also does for much English with curly quotes, so
+# Windows-1252 is believed from a sample of some size.
+LEAST_CONFIDENCE, LEAST_WESTERN_BYTES = 0.15, 2000
 # Decoding marks each bad byte with one that UTF-8 never uses, so that its row can be rejected.
-BAD_BYTE = b"\xff"
-_BAD_CHAR = "\udcff"
-codecs.register_error("triage-mark", lambda error: (_BAD_CHAR, error.end))
+BAD_BYTE, MARKING = b"\xff", "triage-mark"
+codecs.register_error(MARKING, lambda error: ("\udcff", error.end))
+
+_LONG_WINDOW: Any = {zstd.DecompressionParameter.window_log_max: 31}
+UNPACKERS: dict[str | None, Callable[[BinaryIO], Any]] = {
+    None: lambda file: file,
+    "gzip": lambda file: pa.CompressedInputStream(file, "gzip"),
+    "bz2": lambda file: pa.CompressedInputStream(file, "bz2"),
+    "xz": lzma.LZMAFile,
+    "zstd": lambda file: zstd.ZstdFile(file, options=_LONG_WINDOW),
+}
+UNPACKING_ERRORS = (EOFError, lzma.LZMAError, zstd.ZstdError)
+
+
+def most_unpacked(source: Source) -> int:
+    return max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION_RATIO * source.size)
+
+
+def expands_too_far(source: Source) -> FileError:
+    return FileError(
+        f"{source.path} expands to more than the limit of {limits.EXPANSION_RATIO} "
+        "times its size. If it is sound, unpack it first."
+    )
 
 
 def chunks(source: Source) -> Iterator[bytes]:
-    most = max(limits.EXPANSION_FREE_BYTES, limits.EXPANSION_RATIO * source.size)
+    left = most_unpacked(source)
     with source.open() as file:
-        stream = pa.CompressedInputStream(file, source.compression) if source.compression else file
+        stream = UNPACKERS[source.compression](file)
         while chunk := stream.read(CHUNK_BYTES):
-            most -= len(chunk)
-            if most < 0:
-                raise FileError(
-                    f"{source.path} expands to more than the limit of {limits.EXPANSION_RATIO} "
-                    "times its size. If it is sound, unpack it first."
-                )
+            if (left := left - len(chunk)) < 0:
+                raise expands_too_far(source)
             yield chunk
 
 
-def whole(source: Source, most: int = limits.UNPACKED_BYTES) -> bytes:
-    parts, size = [], 0
-    for chunk in chunks(source):
-        parts.append(chunk)
-        size += len(chunk)
-        if size > most:
-            raise FileError(f"{source.path} is larger than the limit of {most // limits.MB} MB.")
-    return b"".join(parts)
+def whole(source: Source, parts: Iterator[bytes] | None = None) -> bytes:
+    """The file's `chunks`, or `parts` that were made from them."""
+    found, size = [], 0
+    for chunk in parts or chunks(source):
+        found.append(chunk)
+        if (size := size + len(chunk)) > limits.UNPACKED_BYTES:
+            most = limits.UNPACKED_BYTES // limits.MB
+            raise FileError(f"{source.path} is larger than the limit of {most} MB.")
+    return b"".join(found)
 
 
-def _telling_lines(source: Source) -> bytes:
-    """The lines that are not plain ASCII, which alone say anything about the encoding."""
-    sample, rest = bytearray(), b""
-    for chunk in chunks(source):
-        if chunk.isascii() and rest.isascii() and b"\0" not in chunk[:2]:
-            continue
-        block = rest + chunk
-        cut = block.rfind(b"\n") + 1 or block.rfind(b" ") + 1 or len(block)
-        block, rest = block[:cut], block[cut:]
-        sample += _without_ascii_lines(block)
-        if len(sample) > SAMPLE_BYTES:
+def _is_telling(text: bytes) -> bool:
+    return not text.isascii() or b"\x1b$" in text  # the escape of ISO 2022
+
+
+def _sample(source: Source) -> bytes:
+    """The lines that say something about the encoding."""
+    sample, rest = b"", b""
+    for number, chunk in enumerate(chunks(source)):
+        if number == 0 and b"\0" in chunk[:64]:
+            return chunk  # UTF-16 or UTF-32, whose lines do not end at a byte
+        block, end, rest = (rest + chunk).rpartition(b"\n")
+        if _is_telling(block):
+            sample += b"".join(line for line in (block + end).splitlines(True) if _is_telling(line))
+        if len(sample) + len(rest) * _is_telling(rest) > SAMPLE_BYTES:
             break
-    return bytes(sample) + _without_ascii_lines(rest)
-
-
-def _without_ascii_lines(block: bytes) -> bytes:
-    if b"\0" in block[:4]:  # UTF-16 or UTF-32, which must not be cut at a byte
-        return block
-    return b"".join(line for line in block.splitlines(keepends=True) if not line.isascii())
-
-
-def _mostly_utf8(sample: bytes) -> bool:
-    """One bad byte makes chardet name some other encoding, which would garble every row."""
-    text = sample.decode(errors="replace")
-    bad = text.count("\ufffd")
-    return len(text) - len(text.encode("ascii", "ignore")) - bad > 2 * bad
+        rest = rest[-SAMPLE_BYTES:]
+    return sample + rest * _is_telling(rest)
 
 
 def encoding_of(source: Source) -> str:
     import chardet
 
-    sample = _telling_lines(source)
-    name = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE_BYTES)["encoding"]
-    if name is None:
-        raise FileError(f"{source.path} does not look like text. If it is, set input.encoding.")
-    if not name.lower().startswith("utf") and _mostly_utf8(sample):
+    # What one article says of its own charset must not decide for the file.
+    sample = re.sub(rb"(?i)charset|coding", b"", _sample(source))
+    found = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE_BYTES)
+    name = found["encoding"] or "utf-8"
+    if name.lower().startswith("utf"):
+        return name
+    # Given one bad byte, chardet names some other encoding for UTF-8.
+    as_utf8 = sample.decode(errors="replace")
+    is_utf8 = len(re.findall(r"[^\0-\x7f\ufffd]", as_utf8)) > as_utf8.count("\ufffd")
+    is_western = name == "Windows-1252" and len(sample) >= LEAST_WESTERN_BYTES
+    if is_utf8 or not (is_western or found["confidence"] >= LEAST_CONFIDENCE):
+        likely = "utf-8, with a few bad bytes" if is_utf8 else f"{name}, or cp1252 if it is Western"
         raise FileError(
-            f"{source.path} is partly UTF-8 and partly not. Set input.encoding; with utf-8, the "
-            "rows that do not decode are rejected and the others scored."
+            f"The bytes of {source.path} do not settle its encoding. It may be {likely}. Set "
+            "input.encoding; rows that do not decode are then rejected, and the others read."
         )
-    if not name.lower().startswith("utf"):
-        warn_once(f"Reading text as {name}. If that is wrong, set input.encoding.")
+    warn_once(f"Reading text as {name}. If that is wrong, set input.encoding.")
     return name
 
 
 def utf8_chunks(source: Source, encoding: str | None) -> Iterator[bytes]:
     """The text as UTF-8 without a byte order mark. Bytes that do not decode stay invalid."""
     codec = codecs.lookup(encoding or encoding_of(source))
-    decoder = codec.incrementaldecoder("triage-mark")
+    decoder = codec.incrementaldecoder(MARKING)
     recode = not codec.name.startswith("utf-8")
     mark = codecs.BOM_UTF8
     try:

@@ -3,7 +3,6 @@
 import re
 import unicodedata
 from collections.abc import Callable
-from datetime import UTC, datetime, timedelta
 from typing import Any
 
 import numpy as np
@@ -12,12 +11,16 @@ import pyarrow.compute as pc
 
 from triage.compiled import Floats
 from triage.errors import quoted
+from triage.ingest import dates
 from triage.progress import warn_once
 from triage.tables import TIME
 
 NO_VALUE = frozenset({"", "n/a", "na", "#n/a", "nan", "null", "none", "-", "–", "?"})
 _GAPS = re.compile(r"(?<=\d)[ '’](?=\d{3}(?!\d))")
 _THOUSANDS_OR_FRACTION = re.compile(r"[+-]?[1-9]\d{0,2},\d{3}")
+UNITS = {"": 1.0, "k": 1e3, "K": 1e3, "千": 1e3, "M": 1e6, "B": 1e9, "百万": 1e6, "千万": 1e7}
+UNITS |= dict.fromkeys("万萬wW", 1e4) | dict.fromkeys("亿億", 1e8)
+_COUNT = re.compile(rf"([\d.,]*\d) ?(?=\D)({'|'.join(UNITS)})\+?")  # as a site shows it: 1.2万+
 _INFINITY = re.compile(r"[+-]?inf(inity)?", re.IGNORECASE)
 _BY_DECIMAL_MARK = {
     mark: re.compile(rf"[+-]?(\d*|[1-9]\d{{0,2}}(\{other}\d{{3}})+)(\{mark}\d*)?([eE][+-]?\d+)?")
@@ -33,6 +36,8 @@ def _number(cell: str, name: str, decimal: str | None) -> float:
         return np.nan
     if _INFINITY.fullmatch(text):
         return float(text)
+    if count := _COUNT.fullmatch(text):
+        return round(_number(count[1], name, decimal) * UNITS[count[2]], 6)
     if not decimal and _THOUSANDS_OR_FRACTION.fullmatch(text):
         raise ValueError("may hold thousands or a fraction; set input.decimal")
     for mark in decimal or ".,":
@@ -85,26 +90,5 @@ def floats_in_text(column: pa.Array) -> tuple[pa.Array, list[int]]:
     return floats.cast(pa.float64()), pc.indices_nonzero(either).to_pylist()
 
 
-def time(text: str) -> datetime:
-    """ISO 8601, in UTC unless it says otherwise, or a Unix time in any unit down to ns."""
-    text = text.strip()
-    if re.fullmatch(r"20\d\d[01]\d[0-3]\d(\d{6})?", text):
-        text = f"{text[:8]}T{text[8:] or '00'}"
-    elif re.fullmatch(r"\d{1,19}(\.\d+)?", text):
-        seconds = float(text)
-        while seconds >= 1e11:
-            seconds /= 1000
-        return datetime.fromtimestamp(0, UTC) + timedelta(seconds=seconds)
-    moment = datetime.fromisoformat(text.replace("/", "-").removesuffix(" UTC"))
-    return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
-
-
-def _time_or_none(cell: str) -> datetime | None:
-    try:
-        return time(cell) if cell.strip() else None
-    except ValueError:
-        raise ValueError("is not a time such as 2027-01-31 08:00") from None
-
-
 def times(column: pa.Array) -> tuple[pa.Array, dict[int, str]]:
-    return _each_distinct(column, _time_or_none, TIME)
+    return _each_distinct(column, dates.time_or_none, TIME)

@@ -5,7 +5,7 @@ from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
-from triage.ingest import sources
+from triage.ingest import listing
 from triage.ingest.sources import Source
 from triage.operations import sending
 from triage.operations.sending import Sent
@@ -32,7 +32,7 @@ def new_in_inbox(project: Project) -> list[Source]:
     if not inbox:
         return []
     delivery.make_folder(inbox)
-    found = sources.find([inbox], missing_ok=True)
+    found = listing.find([inbox], missing_ok=True)
     # The inbox may be the outbox too.
     returned = (one for one in found if not sending.NAME.fullmatch(delivery.name(one.path)))
     return [source for source in returned if seen.get(source.path) != source.stamp]

@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 
 from triage.dashboard.alerts import LASTING, Alert
-from triage.errors import InputError, in_full
+from triage.errors import InputError, first_line
 from triage.operations import dashboard, mailboxes, retention
 from triage.operations.mailboxes import Outbox
 from triage.progress import log
@@ -91,7 +91,7 @@ def _unless_training_fails(project: Project, problems: list[Alert]) -> Iterator[
     except Exception as error:
         if models.live_id(project.workspace) is None:
             raise
-        message = f"Training failed, so the live model stays: {in_full(error)}"
+        message = f"Training failed, so the live model stays: {first_line(error)}"
         _report(problems, "training_failed", message)
 
 
@@ -139,7 +139,7 @@ def run(project: Project, runner: Runner = DIRECT) -> RunResult:
         try:
             result = idle(project) or _steps(project, runner, problems)
         except Exception as error:
-            message = f"The last run failed: {in_full(error)}"
+            message = f"The last run failed: {first_line(error)}"
             problems.append(Alert(measure="run_failed", message=message))
             raise
         finally:

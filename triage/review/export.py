@@ -80,11 +80,13 @@ def _hand_out(project: Project, batch: Path, place: str, force: bool) -> ExportR
         try:
             with delivery.delivering(places):
                 files.commit(batch, recorded)
+        except delivery.PartlyDelivered:
+            raise
         except BaseException:
             recorded.unlink(missing_ok=True)
-            raise
-        finally:
             workspace.forget(UNDELIVERED)
+            raise
+        workspace.forget(UNDELIVERED)
     return result
 
 

@@ -28,6 +28,8 @@ EXPECTED = {CONFIRM_GOOD: "good", CONFIRM_BAD: "bad"}
 def _task(row: dict[str, Any]) -> bytes:
     # Its flat exports would mix up an empty `verdict` with the real one.
     data = {name: value for name, value in row.items() if name not in ("verdict", "reviewer")}
+    # PostgreSQL, which Label Studio may run on, has no room for NUL.
+    data = {n: v.replace("\0", " ") if isinstance(v, str) else v for n, v in data.items()}
     predictions = []
     if choice := EXPECTED.get(row["queue"]):
         result = {"from_name": "verdict", "to_name": "text", "type": "choices"}
@@ -38,7 +40,7 @@ def _task(row: dict[str, Any]) -> bytes:
                 "result": [result | {"value": {"choices": [choice]}}],
             }
         )
-    task = {"data": data | {"reasons": row["reasons"] or ""}, "predictions": predictions}
+    task = {"data": data | {"reasons": data["reasons"] or ""}, "predictions": predictions}
     return json.dumps(task, ensure_ascii=False).encode()
 
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from triage import sequences, tables
 from triage.errors import InputError, quoted
-from triage.ingest import sources
+from triage.ingest import listing
 from triage.ingest.sources import Source
 from triage.project import Project
 from triage.records import Record
@@ -46,7 +46,7 @@ def _sifter(project: Project, read: Sequence[Returned]) -> Sifter:
 
 def has_news(project: Project, place: str) -> bool:
     """Whether a file holds anything of a reviewer's that the workspace does not."""
-    [source] = sources.find([place])
+    [source] = listing.find([place])
     returned = returns.read(source, project.settings.labels, Files())
     if not returned.votes:
         return bool(returned.problems)

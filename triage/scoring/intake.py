@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import pyarrow as pa
 
-from triage.ingest import sources
+from triage.ingest import listing, sources
 from triage.ingest.formats import database
 from triage.ingest.sources import Source
 from triage.project import Project
@@ -34,7 +34,7 @@ def _is_done(source: Source, record: ReadFile | None) -> bool:
 
 def _moved(unknown: Sequence[Source], ledger: pa.Table) -> list[ReadFile]:
     """A file with the very bytes of a known one needs no reading, unless its name is its id."""
-    tables = [source for source in unknown if source.format != "document" and not source.url]
+    tables = [source for source in unknown if source.format != "document" and source.file]
     records = runs.read_files(ledger) if tables else []
     sizes = set(map(sources.size_of, records))
     by_digest = {one.digest: one for one in records if not one.is_unfinished}
@@ -45,7 +45,7 @@ def _moved(unknown: Sequence[Source], ledger: pa.Table) -> list[ReadFile]:
 def _watched(source: Source, record: ReadFile | None, now: float) -> Source:
     """A file may still be being written, unless it is old or the last run saw it just so."""
     is_fresh = abs(now - source.modified) < QUIET_SECONDS and not source.matches(record)
-    return replace(source, may_grow=True) if is_fresh and not source.url else source
+    return replace(source, may_grow=True) if is_fresh and source.file else source
 
 
 def find(
@@ -53,7 +53,7 @@ def find(
 ) -> Intake:
     """Without `places`, take the configured files and database."""
     configured, root = project.settings.input, project.workspace.root
-    found = sources.find(places or configured.articles, root, missing_ok=scheduled)
+    found = listing.find(places or configured.articles, root, missing_ok=scheduled)
     query = None if places else configured.database
     paths = [source.path for source in found] + ([database.name(query)] if query else [])
     ledger = runs.ledger(project.workspace)

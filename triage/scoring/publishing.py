@@ -69,6 +69,7 @@ def publish(workspace: Workspace, settled: Settled, tally: Tally, findings: Find
             reread=findings.reread,
             retracted=findings.retracted,
             places=settled.places,
+            title_rows=findings.title_rows,
             unscored=sum(pq.read_metadata(path).num_rows for path in unscored),
         )
         runs.commit(workspace, run.built, summary)

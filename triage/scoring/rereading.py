@@ -28,6 +28,7 @@ class Findings:
     files: dict[str, ReadFile] = field(default_factory=dict)
     reread: list[tuple[int, int]] = field(default_factory=list)  # first and last sequence numbers
     retracted: list[int] = field(default_factory=list)
+    title_rows: int = 0
     collisions: list[tuple[str, str]] = field(default_factory=list)  # a file, and an earlier one
 
 
@@ -132,6 +133,7 @@ def examine(
     by_path, found = {source.path: source for source in sources}, Findings()
     known, previous = _Known(earlier, [*by_path, *skipped]), 0
     found.files = dict(read)
+    found.title_rows = sum(sum(by_path[path].title_rows) for path in read)
     for path, pairs in groupby(parts, lambda pair: pair[0]):
         if path not in read or isinstance(source := by_path[path], database.Query):
             continue

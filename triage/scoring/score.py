@@ -28,6 +28,7 @@ class ScoreResult(Counts):
     low: float = 0
     high: float = 1
     drift: list[Measure] = []
+    title_rows: int = 0
     files: list[str]
     left_out: list[LeftOut]
     skipped: list[str]

@@ -11,7 +11,7 @@ from triage import tables
 from triage.compiled import Floats
 from triage.errors import InputError, quoted
 from triage.features import strings
-from triage.ingest import articles, reader, sources
+from triage.ingest import articles, listing, reader
 from triage.ingest.articles import ArticleSpec
 from triage.ingest.breakage import Breakage
 from triage.ingest.sources import Source, fetched_ahead
@@ -20,7 +20,7 @@ from triage.project import Project
 from triage.settings import GRADES, Features, Settings, label_key
 
 NO_LABEL = "no label"
-MOST_LABELS_SHOWN = 12
+MOST_LABELS_SHOWN, EXAMPLE_CHARACTERS = 12, 80
 
 
 Rows = Callable[[ArticleSpec], Iterable[pa.Table]]  # reads the labelled rows
@@ -37,6 +37,7 @@ class Grading:
     seen: Counter[str] = field(default_factory=Counter)
     unknown: Counter[str] = field(default_factory=Counter)
     skipped: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)  # a text for each unknown value
 
     def grades(self, batch: pa.Table) -> Floats:
         coded = strings.whole(batch[tables.carried(self.column)]).fill_null("").dictionary_encode()
@@ -49,6 +50,9 @@ class Grading:
                 self.skipped[NO_LABEL] += count
             else:
                 (self.unknown if grade is None else self.seen)[value.strip()] += count
+            if grade is None and len(self.examples) < MOST_LABELS_SHOWN:
+                text = batch["text"][int((codes == len(grades) - 1).argmax())].as_py()
+                self.examples.setdefault(value.strip(), text[:EXAMPLE_CHARACTERS])
         return np.array(grades, float)[codes]
 
 
@@ -117,14 +121,18 @@ def graded(
     for message in breakage.mostly_broken().values():
         raise InputError(message)
     if grading.unknown:
+        texts = (
+            f"\n  {quoted(label)}: {text!r}" for label, text in grading.examples.items() if text
+        )
         raise InputError(
             f"Column '{grading.column}' has labels that the settings do not map: "
             f"{counted(grading.unknown)} (mapped: {counted(grading.seen)}). "
-            "List each under good, ordinary or bad in [labels] in triage.toml."
+            "List each in labels.good, labels.ordinary or labels.bad, under [labels] in "
+            "triage.toml." + "".join(texts)
         )
 
 
 def find(project: Project, places: Sequence[str]) -> list[Source]:
     if not places:
         raise InputError("Name a file of labelled articles.")
-    return sources.find(places, project.workspace.root)
+    return listing.find(places, project.workspace.root)

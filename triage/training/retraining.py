@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from triage.errors import InputError
-from triage.ingest import sources
+from triage.ingest import listing
 from triage.ingest.sources import Source
 from triage.progress import log
 from triage.project import Project
@@ -19,7 +19,7 @@ BETWEEN_TRAININGS = timedelta(days=1)  # for verdicts alone
 def _labelled(project: Project) -> Sequence[Source]:
     """The labelled files, if there is reason to train on them."""
     workspace = project.workspace
-    found = sources.find(project.settings.input.labelled, workspace.root, missing_ok=True)
+    found = listing.find(project.settings.input.labelled, workspace.root, missing_ok=True)
     if not found or not (known := models.ids(workspace)):
         return found
     card = models.card(workspace, known[-1])

@@ -6,9 +6,13 @@ from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from triage.errors import InputError
+from triage.errors import InputError, TransientError
 from triage.ingest import remote
 from triage.workspace import files
+
+
+class PartlyDelivered(TransientError):
+    """Some files reached a store, which then went away."""
 
 
 def _path(place: str) -> Path:
@@ -45,8 +49,8 @@ def check(place: str) -> None:
 @contextmanager
 def delivering(places: Mapping[str, Path]) -> Iterator[None]:
     """Move finished files next to their places, run the block, then put them in place.
-    If any of that fails, none of them is left."""
-    drafts = {}
+    If any of that fails, none of them is left, or else it raises PartlyDelivered."""
+    drafts, uploaded = {}, []
     try:
         with ExitStack() as stack:
             for place in (place for place in places if not remote.is_url(place)):
@@ -57,10 +61,16 @@ def delivering(places: Mapping[str, Path]) -> Iterator[None]:
             yield
         for url in filter(remote.is_url, places):
             remote.upload(str(places[url]), url)
-    except BaseException:
+            uploaded.append(url)
+    except BaseException as error:
         for path, ours in drafts.items():
             if path.exists() and os.path.samestat(path.stat(), ours):
                 path.unlink()
+        try:
+            for url in uploaded:
+                remote.remove(url)
+        except (InputError, TransientError):
+            raise PartlyDelivered(f"{error} The next export or run writes the rest.") from None
         raise
 
 

@@ -27,7 +27,7 @@ _DISTINCT = frozenset(
 def sync(path: Path) -> None:
     if path.is_dir() and os.name == "nt":
         return
-    descriptor = os.open(path, os.O_RDONLY)
+    descriptor = os.open(path, os.O_RDONLY if path.is_dir() else os.O_RDWR)  # as Windows requires
     try:
         os.fsync(descriptor)
     finally:

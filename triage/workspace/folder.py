@@ -89,8 +89,8 @@ class Workspace:
                     files.write_json({"format": FORMAT}, draft)
             yield folder
         finally:
+            owner.release()  # first, since NFS cannot remove a folder that has an open file
             shutil.rmtree(folder, ignore_errors=True)
-            owner.release()
 
     @contextmanager
     def reading(self) -> Iterator[Path]:
@@ -153,7 +153,9 @@ class Workspace:
 
     def _sweep(self) -> None:
         for folder in (self / "staging").glob("*"):
-            with suppress(Timeout, OSError), FileLock(folder / "owner.lock", timeout=0):
+            with suppress(Timeout, OSError):
+                with FileLock(folder / "owner.lock", timeout=0):
+                    pass
                 shutil.rmtree(folder, ignore_errors=True)
 
 

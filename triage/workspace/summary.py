@@ -69,4 +69,5 @@ class RunSummary(Counts):
     reread: list[tuple[int, int]] = []  # the first and last sequence numbers of rows read before
     retracted: list[int] = []  # the sequence numbers of earlier runs' rows that were half written
     places: tuple[int, int] | None = None  # taken of the quotas `low` and `high`
+    title_rows: int = 0  # above the files' headers; they are not among `rows`
     unscored: int = 0  # the rows in `tables.UNSCORED`

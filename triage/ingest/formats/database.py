@@ -17,13 +17,15 @@ import xxhash
 
 from triage.errors import FileError, InputError, TransientError, missing_extra
 from triage.ingest import rows
-from triage.ingest.formats import cursors
+from triage.ingest.cells import Cells
+from triage.ingest.formats import cursors, postgres
 from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.records import FileRecord
 from triage.settings import Database, Files
 
 ROWS_AT_ONCE = 2048
+DRIVER = "postgresql+psycopg"
 
 
 def _url(options: Database) -> Any:
@@ -35,11 +37,7 @@ def _url(options: Database) -> Any:
         raise InputError(
             "input.database.url is no URL such as postgresql://user@host/name."
         ) from None
-    return (
-        url.set(drivername="postgresql+psycopg")
-        if url.drivername in ("postgres", "postgresql")
-        else url
-    )
+    return url.set(drivername=DRIVER) if url.drivername in ("postgres", "postgresql") else url
 
 
 def name(options: Database) -> str:
@@ -58,6 +56,8 @@ def _connected(options: Database) -> Iterator[Any]:
         raise InputError(f"There is no database at {url.database}. Correct input.database.url.")
     try:
         url = url.set(password=password) if password and url.username else url
+        if url.drivername == DRIVER:
+            url = url.update_query_dict({"client_encoding": "utf8"})
         with create_engine(url, poolclass=NullPool, hide_parameters=True).connect() as connection:
             yield connection
     except ImportError as error:
@@ -101,15 +101,23 @@ def read(source: Any, request: ColumnRequest, options: Files) -> Iterator[pa.Tab
 
     given: Database = source.options
     sql = given.query.strip().removesuffix(";").replace(":", r"\:") + "\n"
-    inner = text(sql).columns().subquery("q")
     advice = {given.cursor: "Select it in input.database.query, or correct input.database.cursor."}
     with _connected(given) as connection:
+        is_raw = connection.engine.url.drivername == DRIVER and postgres.prepare(connection)
+        encoding = options.encoding or "utf-8"
+        sql = sql.encode(encoding).decode(postgres.RAW) if is_raw else sql
+        inner = text(sql).columns().subquery("q")
         now = connection.scalar(select(func.current_timestamp()))
         now = now if now.tzinfo else datetime.now(UTC)
         no_rows: Any = select(literal_column("*")).select_from(inner).where(false())
         header = list(connection.execute(no_rows).keys())
-        places = request.locate(header, source.path)
-        [at] = ColumnRequest(advice).locate(header, source.path).values()
+        names = (
+            [n.encode(postgres.RAW).decode(encoding, "replace") for n in header]
+            if is_raw
+            else header
+        )
+        places = request.locate(names, source.path)
+        [at] = ColumnRequest(advice).locate(names, source.path).values()
         # Only the columns that are needed: another may be large, or hold what Python cannot.
         columns: dict[int, Any] = {n: column(header[n]) for n in (at, *places.values())}
         cursor, first = columns[at], 1
@@ -126,6 +134,8 @@ def read(source: Any, request: ColumnRequest, options: Files) -> Iterator[pa.Tab
                 raise FileError(
                     f"input.database.cursor, '{given.cursor}', must hold times or numbers."
                 ) from None
-            found = {name: cells[place] for name, place in places.items()}
+            found: dict[str, Cells] = {name: cells[place] for name, place in places.items()}
+            if is_raw:
+                found = {name: postgres.recoded(one, encoding) for name, one in found.items()}
             yield rows.table(request, found, source.path, range(first, first + len(block)))
             first += len(block)

@@ -2,16 +2,16 @@
 
 import csv
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
-from itertools import chain
+from itertools import chain, islice
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from triage.compiled import Ints
-from triage.ingest import headers, limits, rows, streams
+from triage.ingest import limits, rows, streams, titles
 from triage.ingest.formats import splitter
 from triage.ingest.formats.splitter import Dialect
 from triage.ingest.headers import ColumnRequest
@@ -33,17 +33,21 @@ def _cells(line: bytes, delimiter: str) -> list[str]:
     return next(csv.reader([text], delimiter=delimiter, skipinitialspace=True), [])
 
 
-def find_header(
-    head: bytes, request: ColumnRequest, options: Files
-) -> tuple[list[str], str, int, int]:
-    """The header's cells and delimiter, its line number and the place after it."""
-    lines = list(zip(range(1, limits.TITLE_ROWS + 2), LINE.finditer(head), strict=False))
-    candidates = [
-        (_cells(line[1], mark), mark, number, line.end())
-        for number, line in lines
-        for mark in options.delimiter or DELIMITERS
-    ]
-    return candidates[headers.header_among([cells for cells, *_ in candidates], request)]
+def top_rows(head: bytes, request: ColumnRequest, options: Files) -> tuple[list[list[str]], str]:
+    """The first lines' cells, and the delimiter under which they name the most wanted columns, or
+    else are most alike in width."""
+    lines = [line[1] for line in islice(LINE.finditer(head), limits.TITLE_ROWS + 1)]
+    by_mark = {
+        mark: [_cells(line, mark) for line in lines] for mark in options.delimiter or DELIMITERS
+    }
+
+    def rank(mark: str) -> tuple[int, bool, int, bool]:
+        count, width = titles.usual_width(by_mark[mark])
+        named = max(titles.names_found(row, request) for row in by_mark[mark])
+        return named, width == len(options.columns or ()), count, mark == "\t"
+
+    mark = max(by_mark, key=rank)
+    return by_mark[mark], mark
 
 
 def _quotes_are_text(body: bytes, width: int) -> bool:
@@ -59,9 +63,10 @@ def _quotes_are_text(body: bytes, width: int) -> bool:
     return stray > len(lines) - len(whole)
 
 
-def _dialect(header: list[str], mark: str, body: bytes, options: Files) -> Dialect:
+def _dialect(header: Sequence[str], mark: str, body: bytes, options: Files) -> Dialect:
     named = max(place for place, cell in enumerate(header) if cell.strip()) + 1
-    guessing = mark == "\t" and options.quotes is None
+    is_a_list = header is options.columns and len(header) == 1  # of lines, as people type them
+    guessing = (mark == "\t" or is_a_list) and options.quotes is None
     quotes = not _quotes_are_text(body, len(header)) if guessing else options.quotes is not False
     delimiter = ord(mark) if len(header) > 1 else -1
     return Dialect(delimiter, quotes, guessing, len(header), named)
@@ -139,7 +144,9 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
     head = next(stream, b"")
     if not head.strip():
         return
-    header, mark, row, start = find_header(head[:HEAD_BYTES], request, options)
+    top, mark = top_rows(head[:HEAD_BYTES], request, options)
+    header, row = titles.header(top, request, options, source)
+    start = [0, *(line.end() for line in islice(LINE.finditer(head), row))][-1]
     places = request.locate(header, source.path)
     dialect = _dialect(header, mark, head[start : start + HEAD_BYTES], options)
     columns, line = np.array(sorted(set(places.values())), np.int64), row + 1

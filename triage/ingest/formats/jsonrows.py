@@ -1,126 +1,20 @@
-"""JSON Lines and JSON arrays. A dotted name reaches a nested field."""
+"""Finds the rows and their fields in JSON. A dotted name reaches a nested field."""
 
-import codecs
-import json
-import re
-import uuid
-from collections.abc import Iterator
-from contextlib import suppress
-from itertools import chain
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import pyarrow as pa
 
-from triage.errors import FileError
-from triage.ingest import limits, rows, streams
+from triage.errors import FileError, listed
+from triage.ingest import rows
+from triage.ingest.formats.jsonblocks import Block, block_of, blocks
 from triage.ingest.headers import ColumnRequest, name_key
 from triage.ingest.sources import Source
 from triage.settings import Files
 
-# Whole numbers stay as written, so that a long id keeps its digits.
-_decode = json.JSONDecoder(parse_int=str, strict=False).raw_decode
-_FENCE = str(uuid.uuid4().int >> 64)
-LINES_AT_ONCE = 64
-SPACE = re.compile(r"\s*")
-TOO_DEEP = "it is nested too deeply"
-
-# Row numbers, objects, and problems by place; a row with a problem has an empty object.
-Block = tuple[list[int], list[dict[str, Any]], dict[int, str]]
-
-
-def _object(line: bytes) -> dict[str, Any] | str:
-    """The line's object, or else what is wrong with it."""
-    try:
-        text = line.decode().strip()
-        value, end = _decode(text)
-    except UnicodeDecodeError:
-        return f"{rows.UNDECODABLE}: the line has bytes that do not decode; see input.encoding"
-    except json.JSONDecodeError as error:
-        return f"{rows.MALFORMED}: not JSON ({error.msg}: column {error.colno})"
-    except RecursionError:
-        return f"{rows.MALFORMED}: {TOO_DEEP}"
-    if end == len(text) and type(value) is dict:
-        return value
-    return f"{rows.MALFORMED}: the line is not one JSON object"
-
-
-def _objects(lines: list[bytes]) -> list[Any]:
-    """`_object` of each line. Parsing them as one array is far quicker. A number that no file
-    can hold stands between the lines, so that a broken one cannot pass by joining the next."""
-    with suppress(ValueError, RecursionError):
-        text = (b"[%b]" % f",{_FENCE},".encode().join(lines)).decode()
-        values, end = _decode(text)
-        objects = values[::2]
-        fenced = values[1::2] == [_FENCE] * (len(lines) - 1) and len(objects) == len(lines)
-        if fenced and end == len(text) and set(map(type, objects)) == {dict}:
-            return objects
-    return list(map(_object, lines))
-
-
-def _block(numbers: list[int], values: list[Any]) -> Block:
-    if str not in map(type, values):
-        return numbers, values, {}
-    problems = {place: value for place, value in enumerate(values) if type(value) is str}
-    return numbers, [{} if type(value) is str else value for value in values], problems
-
-
-def _lines(source: Source, stream: Iterator[bytes]) -> Iterator[Block]:
-    rest, first = b"", 1
-    for chunk in stream:
-        lines = chunk.splitlines(keepends=True)
-        lines[:1] = b"".join([rest, *lines[:1]]).splitlines(keepends=True)
-        rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
-        if len(rest) > limits.RECORD_BYTES:
-            raise streams.row_too_long(source)
-        numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
-        filled = [lines[n - first] for n in numbers] if len(numbers) < len(lines) else lines
-        groups = (filled[at : at + LINES_AT_ONCE] for at in range(0, len(filled), LINES_AT_ONCE))
-        yield _block(numbers, list(chain.from_iterable(map(_objects, groups))))
-        first += len(lines)
-    if rest.strip():
-        last = _object(rest)
-        if isinstance(last, str) and not rest.endswith((b"\r", b"}")):
-            raise streams.cut_short(source)
-        yield _block([first], [last])
-
-
-def _array(source: Source, stream: Iterator[bytes]) -> Iterator[Block]:
-    """An array has no line ends to recover at, so broken JSON in it spoils the file."""
-    text, count, expected, why = "", 0, "[", ""
-    decoder = codecs.getincrementaldecoder("utf-8")()
-    for chunk in stream:
-        try:
-            text, at, values = text + decoder.decode(chunk), 0, list[Any]()
-            while (at := _skip(text, at)) < len(text):
-                if not expected or text[at] not in expected:
-                    raise FileError(
-                        f"{source.path} is not valid JSON after item {count + len(values)}."
-                    )
-                start = _skip(text, at + 1)
-                if text[at] == "]" or text[start : start + 1] == "]":
-                    at, expected = (at if text[at] == "]" else start) + 1, ""
-                    continue
-                value, end = _decode(text, start)
-                if end == len(text):
-                    break
-                values.append(value if type(value) is dict else f"{rows.MALFORMED}: not an object")
-                at, expected = end, ",]"
-        except json.JSONDecodeError as error:
-            why = error.msg  # the item may go on in the next chunk
-        except RecursionError:
-            raise FileError(f"{source.path} cannot be read: {TOO_DEEP}.") from None
-        except UnicodeDecodeError:
-            raise FileError(f"{source.path} does not decode. Set input.encoding.") from None
-        yield _block(list(range(count + 1, count + 1 + len(values))), values)
-        text, count = text[at:], count + len(values)
-        if len(text) > limits.RECORD_BYTES:
-            raise streams.row_too_long(source)
-    if expected:
-        raise FileError(f"{source.path} is cut short or broken at item {count + 1}. {why}".strip())
-
-
-def _skip(text: str, at: int) -> int:
-    return SPACE.match(text, at).end()  # type: ignore[union-attr]
+ROWS_AT_ONCE = 8192
+DEEPEST_LIST = 3
 
 
 def _field(objects: list[Any], keys: set[str], name: str) -> list[Any] | None:
@@ -139,23 +33,61 @@ def _field(objects: list[Any], keys: set[str], name: str) -> list[Any] | None:
     return found
 
 
-def blocks(source: Source, options: Files) -> Iterator[Block]:
-    stream = streams.utf8_chunks(source, options.encoding)
-    head = next(stream, b"")
-    if re.match(rb"\s*\{\s*[\r\n]\s*\"", head):
-        raise FileError(
-            f"{source.path} is one JSON object. It must be an array of objects, or have one a line."
-        )
-    # A file of lines whose first one happens to be a list is still a file of lines.
-    is_array = head.lstrip().startswith(b"[") and not re.match(
-        rb"\s*\[[^\r\n]*[^,\s[]\s*[\r\n]\{", head
-    )
-    return (_array if is_array else _lines)(source, chain([head], stream))
+def _has(objects: list[Any], names: Iterable[str]) -> bool:
+    keys = set[str]().union(*objects)
+    return all(any(value is not None for value in _field(objects, keys, n) or ()) for n in names)
+
+
+def _lists(objects: list[Any], above: str = "") -> Iterator[tuple[str, list[Any]]]:
+    """The objects in each list inside these objects, by the list's dotted name."""
+    inner, are_lists = defaultdict[str, list[Any]](list), set[str]()
+    for key, value in (pair for one in objects for pair in one.items()):
+        if type(value) is list:
+            are_lists.add(key)
+        inner[key] += (v for v in (value if type(value) is list else [value]) if type(v) is dict)
+    for key, found in inner.items():
+        if found and key in are_lists:
+            yield above + key, found
+        if found and above.count(".") < DEEPEST_LIST:
+            yield from _lists(found, f"{above}{key}.")
+
+
+def _unwrapped(source: Source, found: Iterator[Block], request: ColumnRequest) -> Iterator[Block]:
+    """Where the objects lack the required fields, the rows are those of a list inside them."""
+    count, is_plain = 0, not request.required and not request.everything
+    for block in found:
+        _, objects, problems = block
+        if is_plain or not objects:
+            yield block
+            continue
+        if request.required:
+            is_plain = _has(objects, request.required)
+            lists = [] if is_plain else [p for p in _lists(objects) if _has(p[1], request.required)]
+        else:  # nothing is known of the fields, so a lone object stands for its longest list
+            is_plain = len(objects) > 1
+            lists = (
+                []
+                if is_plain
+                else sorted(_lists(objects), key=lambda p: "." in p[0] or -len(p[1]))[:1]
+            )
+        outer = [pair for pair in lists if not any(pair[0].startswith(f"{n}.") for n, _ in lists)]
+        if len(outer) > 1:
+            names = listed(name for name, _ in outer)
+            raise FileError(
+                f"{source.path} has several lists of rows: {names}. Save each by itself."
+            )
+        if not outer:
+            yield block
+            continue
+        values = [*outer[0][1], *problems.values()]
+        for start in range(0, len(values), ROWS_AT_ONCE):
+            part = values[start : start + ROWS_AT_ONCE]
+            yield block_of(list(range(count + 1, (count := count + len(part)) + 1)), part)
 
 
 def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.Table]:
     names, seen, all_keys = request.names, set[str](), set[str]()
-    for numbers, objects, problems in blocks(source, options):
+    for numbers, objects, problems in _unwrapped(source, blocks(source, options), request):
         keys = set[str]().union(*objects)
         all_keys |= keys
         if request.everything:

@@ -1,8 +1,8 @@
 """Parquet files. Folders such as `channel=news/` give columns too."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from pathlib import PurePath
 from urllib.parse import unquote
 
 import numpy as np
@@ -21,10 +21,10 @@ MOST_BATCH_ROWS = 4096  # a column of few distinct values is far larger decoded 
 
 @contextmanager
 def opened(source: Source) -> Iterator[pq.ParquetFile]:
-    if source.compression:
+    if not source.can_seek:
         file = pa.BufferReader(streams.whole(source))
     else:
-        file = source.open() if source.url else pa.OSFile(source.path)
+        file = pa.OSFile(os.fsencode(source.file)) if source.file else source.open()
     # Buffered reading decodes a page at a time, however large the row group.
     with file:
         yield pq.ParquetFile(
@@ -58,7 +58,7 @@ def _column(
 
 
 def _partition(source: Source) -> dict[str, str | None]:
-    pairs = (part.split("=", 1) for part in PurePath(source.path).parent.parts if "=" in part)
+    pairs = (part.split("=", 1) for part in source.folder.parts if "=" in part)
     return {k: None if v == "__HIVE_DEFAULT_PARTITION__" else unquote(v) for k, v in pairs}
 
 

@@ -1,0 +1,67 @@
+"""Zip files, which are read like folders and count as one file."""
+
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import PurePath
+from typing import Any, BinaryIO
+
+from triage.errors import FileError
+from triage.ingest import listing, streams
+from triage.ingest.sources import COMPRESSIONS, FORMATS, Source, format_of
+
+ERRORS = (zipfile.BadZipFile, zlib.error, NotImplementedError)
+ENCRYPTED = 1  # among a member's flags
+
+
+@dataclass(frozen=True)
+class Member(Source):
+    """Its `path` is the archive's, and its `name` its own."""
+
+    opener: Callable[[], Any] = field(kw_only=True)
+
+    @property
+    def compression(self) -> str | None:
+        return COMPRESSIONS.get(PurePath(self.name).suffix.lower())
+
+    @property
+    def format(self) -> str | None:
+        return format_of(self.name)
+
+    @property
+    def folder(self) -> PurePath:
+        return PurePath(self.name).parent
+
+    @property
+    def can_seek(self) -> bool:
+        return False
+
+    def open(self) -> BinaryIO:
+        return self.opener()
+
+
+def members(source: Source) -> Iterator[Member]:
+    """The zip module never unpacks more than a member's stated size."""
+    with source.open() as file, zipfile.ZipFile(file) as archive:
+        found = {one.filename: one for one in archive.infolist() if not one.is_dir()}
+        if sum(one.file_size for one in found.values()) > streams.most_unpacked(source):
+            raise streams.expands_too_far(source)
+        if not (names := listing.data_files(listing.visible(found), source.path)):
+            raise FileError(f"{source.path} has no file of a known format ({', '.join(FORMATS)}).")
+        for name in names:
+            if found[name].flag_bits & ENCRYPTED or format_of(name) == "archive":
+                raise FileError(
+                    f"{source.path} has a password, or another archive. Unpack it first."
+                )
+            yield Member(
+                source.path,
+                name,
+                # Packed twice, it may grow only as far as the archive itself may.
+                min(found[name].file_size, source.size),
+                source.stamp,
+                source.modified,
+                title_rows=source.title_rows,
+                opener=partial(archive.open, name),
+            )
