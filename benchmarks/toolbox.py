@@ -33,7 +33,9 @@ def census(train: pd.DataFrame, test: pd.DataFrame) -> None:
 
 def headlines(train: pd.DataFrame, test: pd.DataFrame) -> None:
     names, topics = sorted(set(train.label)), train.assign(category=train.label)
-    model = triage.train(train.assign(label=(train.label == names[0]) * 1))
+    model = triage.train(
+        train.assign(label=(train.label == names[0]).map({True: "good", False: "bad"}))
+    )
     for name in names:
         model = model.with_category(name, topics)
     routed = model.route(test)

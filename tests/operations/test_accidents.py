@@ -5,6 +5,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import tempfile
 import threading
 from pathlib import Path
 
@@ -288,3 +289,27 @@ def test_a_file_that_format_1_read_is_known_under_another_name(bare):
     bare("decisions", "after.csv")
     before, after = (pd.read_csv(f"{n}.csv", index_col=0).sort_index() for n in ("before", "after"))
     assert before.equals(after)
+
+
+@pytest.mark.parametrize(
+    ("name", "decision"), [("day1-copy.csv", "normal"), ("day3.csv", "suppress")]
+)
+def test_a_longer_file_is_a_copy_or_the_next_dump_by_its_name(site, fine, spam, name, decision):
+    for text, verdict in ((spam, "bad"), (fine, "ordinary")):
+        site.drop([("a", text)])
+        site.judge(a=verdict)
+    site.drop([("a", spam), ("b", "more")], name)
+    site.run()
+    assert site.decisions()["a"] == decision
+
+
+def test_a_restore_reads_an_archived_file_before_a_later_one(site, fine, spam):
+    site.back_up()
+    first = site.drop([("a", fine)])
+    site.judge(a="good")
+    site.drop([("a", spam)])
+    site.judge(a="bad")
+    first.rename(Path(tempfile.mkdtemp(dir="in"), first.name))
+    site.restore()
+    site.run()
+    assert site.agreed() == {"a": "suppress"}

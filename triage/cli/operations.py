@@ -9,6 +9,7 @@ from typer import Argument, Option, confirm
 from triage.cli import wording
 from triage.cli.frame import Options, Outcome, command, group, quieten_prefect
 from triage.cli.wording import grid
+from triage.errors import listed
 
 app = group()
 
@@ -56,8 +57,8 @@ def erase(options: Options, ids: Annotated[list[str], Argument(metavar="ID...")]
     """Remove articles' text for good, and reject them from now on."""
     from triage.operations import erasure
 
-    result = erasure.erase(options.project(), ids)
-    lines = [f"Erased {', '.join(result.erased)}. Later runs and trainings will reject them."]
+    result = erasure.erase(project := options.project(), ids)
+    lines = [f"Erased, and rejected from now on: {listed(result.erased)}."]
     if result.in_no_run:
         lines.append(f"No run had {', '.join(result.in_no_run)}. Is that as you expect?")
     for one in result.exports:
@@ -65,6 +66,8 @@ def erase(options: Options, ids: Annotated[list[str], Argument(metavar="ID...")]
         lines.append(f"Also delete it from the export {one.file} (batch {one.batch_id}{holder}).")
     if result.exports:
         lines.append("Files that reviewers sent back, such as those in the inbox, hold it too.")
+    if project.settings.dashboard.by:
+        lines.append("Write any earlier report again, since its breakdown may name them.")
     if result.models:
         lines.append(
             f"Trained on it, and to be trained again if that matters: {', '.join(result.models)}."
@@ -93,7 +96,5 @@ def prune(
         text = f"Nothing was removed. Pass --yes to remove these {len(found):,} runs."
         return Outcome(retention.PruneResult(runs=found, removed=False), text)
     retention.prune(project, [run.run_id for run in found])
-    text = (
-        f"Removed {len(found):,} runs. Verdicts, their decisions and the dashboard's history stay."
-    )
+    text = "Removed the runs. Verdicts, their decisions and the dashboard's history stay."
     return Outcome(retention.PruneResult(runs=found, removed=True), text)

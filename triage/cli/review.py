@@ -56,7 +56,7 @@ def export(
             force=force,
         )
     if not result.rows:
-        return Outcome(result, f"Nothing is waiting for review, so {file} has no rows.")
+        return Outcome(result, f"Nothing can be handed out, so {file} has no rows.")
     counts = ", ".join(f"{getattr(result, name):,} {name}" for name in Queue)
     lines = [f"Batch {result.batch_id}: {result.rows:,} reviews ({counts}).", *result.files]
     return Outcome(

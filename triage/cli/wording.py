@@ -137,6 +137,8 @@ def scored(run: ScoreResult) -> str:
     lines += _files("Left out, to be tried again:", [file.path for file in run.left_out])
     if run.path is None:
         return "\n".join([*lines, "Nothing was scored."])
+    if not run.rows:
+        return "\n".join([*lines, f"Run {run.run_id} found no new rows."])
     above, below, between = _ranges(run.low, run.high)
     counts = [
         ("confirm_good", above, run.confirm_good),
@@ -170,5 +172,5 @@ def ran(run: RunResult) -> str:
     if run.outbox and (batch := run.outbox.batch):
         parts.append(f"Handed out {batch.rows:,} reviews: {', '.join(map(place, batch.files))}")
     if run.outbox and (path := run.outbox.decisions.path):
-        parts.append(f"{run.outbox.decisions.rows:,} decisions changed: {place(path)}")
+        parts.append(f"Changed decisions ({run.outbox.decisions.rows:,}): {place(path)}")
     return "\n\n".join(parts + alerts(run.alerts))

@@ -133,7 +133,9 @@ def export(
     with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as state:
         ties = votes.ties(state)
         if stuck := dealing.deadlocked(ties, names):
-            log.warning("%d ties need another reviewer, or `triage review override`.", len(stuck))
+            log.warning(
+                "Ties (%d) wait for another reviewer, or `triage review override`.", len(stuck)
+            )
         chosen = selection.choose(state, Request(size - doubles, queue, category, stuck))
         if skip_empty and not chosen:
             return ExportResult(batch_id=None, rows=0, files=[])

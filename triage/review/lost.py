@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import PurePath
 
+from triage.errors import quoted
 from triage.ingest.headers import name_key
 from triage.review import items, reviewids
 from triage.review.items import Item
@@ -19,6 +20,17 @@ def _whose(path: str, state: State) -> str | None:
     """A split batch's files end in their reviewers' names."""
     stem = name_key(PurePath(path).stem)
     return next((n for n in state.review.reviewers if stem.endswith(f"-{name_key(n)}")), None)
+
+
+def unknown(review_id: str) -> str:
+    """What is wrong with an id that was not recovered."""
+    advice = (
+        ". If a restore lost its article, run `triage score` on this batch's file with "
+        "`--set input.id=article_id --set input.text=text`"
+    )
+    return f"no batch has the review id {quoted(review_id)}" + advice * bool(
+        reviewids.content_of(review_id)
+    )
 
 
 def recover(state: State, files_by_id: Mapping[str, str]) -> None:

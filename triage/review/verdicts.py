@@ -89,9 +89,7 @@ def import_files(project: Project, found: Sequence[Source], options: Files) -> I
             sound += sifter.take(returned)
             for vote in returned.votes:
                 if vote.review_id not in sifter.items:
-                    returned.report(
-                        vote.row, f"no batch has the review id {quoted(vote.review_id)}"
-                    )
+                    returned.report(vote.row, lost.unknown(vote.review_id))
             problems += sorted(returned.problems, key=lambda problem: problem.row or 0)
         if sifter.news:
             _record(project, sifter.news)

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import PurePath
 
 import pyarrow as pa
 
@@ -48,6 +49,14 @@ def _watched(source: Source, record: ReadFile | None, now: float) -> Source:
     return replace(source, may_grow=True) if is_fresh and source.file else source
 
 
+def _by_folder(found: Sequence[Source]) -> list[Source]:
+    """The folder with the oldest file first, since after a restore it may be an archive."""
+    oldest: dict[PurePath, float] = {}
+    for source in found:
+        oldest[source.folder] = min(source.modified, oldest.get(source.folder, source.modified))
+    return sorted(found, key=lambda source: oldest[source.folder])
+
+
 def find(
     project: Project, places: Sequence[str] | None, *, again: bool = False, scheduled: bool
 ) -> Intake:
@@ -63,7 +72,7 @@ def find(
     skipped |= dict.fromkeys(record.path for record in moved)
     new = [source for source in found if source.path not in skipped]
     if scheduled:
-        new = [_watched(source, known.get(source.path), time.time()) for source in new]
+        new = [_watched(source, known.get(source.path), time.time()) for source in _by_folder(new)]
     if query:
         new.append(database.find(query, known.get(paths[-1])))
     return Intake(new, list(skipped), moved)

@@ -5,6 +5,7 @@ a known one, it was moved, packed, copied or added to, and those rows say nothin
 they would take every article that was edited since back to its earlier text.
 """
 
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -87,18 +88,22 @@ class _Known:
             found.starts[found.sums.fingerprint] = found.last
         return found
 
-    def _has_moved(self, record: ReadFile, to: str) -> bool:
-        """A file of the same name elsewhere is from a copy of the whole folder."""
-        place = Path(record.path)
-        stays = record.path in self._listed or (place.name != Path(to).name and place.exists())
-        return not stays or self.at_path[record.path][-1].fingerprint != record.fingerprint
+    def _is_its_heir(self, record: ReadFile, path: str) -> bool:
+        """Whether a longer file at `path` is the recorded one, moved or copied, and not the next of
+        a series of dumps."""
+        old, new = (Path(one).name.partition(".")[0] for one in (record.path, path))
+        if old != new and re.sub(r"\d+", "", old) == re.sub(r"\d+", "", new):
+            return False
+        stays = record.path in self._listed or Path(record.path).exists()
+        if not stays or self.at_path[record.path][-1].fingerprint != record.fingerprint:
+            return True
+        return old in new and (old != new or record.path not in self._listed)
 
     def reread_through(self, path: str, scan: _Scan) -> int:
         """The sequence number of the file's last row that was read before, or 0.
 
         Dumps of a site can also start alike, when an edit is undone. They show by a file that goes
-        back to what it once held, or by the earlier file being still there, or by a longer one with
-        the same ids.
+        back to what it once held, by their names, or by a longer one with the same ids.
         """
         *earlier, latest = [record.fingerprint for record in self.at_path[path]] or [None]
         if latest not in scan.starts and not scan.starts.keys().isdisjoint(earlier):
@@ -107,7 +112,7 @@ class _Known:
 
         def is_reread(fingerprint: int) -> bool:
             return fingerprint in (latest, scan.sums.fingerprint) or any(
-                self._has_moved(record, path) and longest <= (record.rows or 0)
+                self._is_its_heir(record, path) and longest <= (record.rows or 0)
                 for record in self._by_fingerprint[fingerprint]
             )
 

@@ -103,6 +103,10 @@ def examine_files(
     findings = rereading.examine(parts, found.new, records, earlier, found.skipped)
     for path, other in findings.collisions:
         log.warning("%s has the ids of %s, with other texts. See input.id.", path, other)
+    if findings.reread:
+        log.info(
+            "Some rows repeat a file that was read before, so they change no article's version."
+        )
     findings.files |= {record.path: record for record in found.moved}
     return findings
 
