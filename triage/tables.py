@@ -157,6 +157,11 @@ BATCH = pa.schema(
         column("reasons", TEXT, "What pushed the score most"),
         RECEIVED,
         SEEN_THROUGH,
+        column(
+            "highlights",
+            pa.list_(pa.struct({"start": COUNT, "end": COUNT})),
+            "Where the reasons' phrases are in the text, in characters",
+        ),
     ]
 )
 VERDICTS = pa.schema(

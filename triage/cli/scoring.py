@@ -49,7 +49,9 @@ def explain(
     project, columns = options.project(), dict(one.partition("=")[::2] for one in column or ())
     text = sys.stdin.read() if text == "-" else text
     result = explain.explain(project.settings, models.live(project.workspace), text, columns, top)
-    rows = [(part.feature[:60], f"{part.contribution:+.3f}") for part in result.parts]
+    rows = [
+        (" ".join(part.feature.split())[:60], f"{part.contribution:+.3f}") for part in result.parts
+    ]
     table = grid([*rows, ("sum", f"{result.logit:+.3f}")])
     heading = f"Score {result.score:.4f} = 1 / (1 + exp(-sum)). Plus is towards good."
     return Outcome(result, f"{heading}\n{table}")

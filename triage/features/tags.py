@@ -1,7 +1,7 @@
-"""One quick look at each text's tags: is it HTML, and what is left for the parser to do?
+"""One quick look at each text: is it HTML, and which of its `<` start no tag?
 
-The parser holds the GIL for most of its work, so it is asked as little as can be. Like the
-tokeniser, this is part of the model format. tests/features/test_markup.py has it as patterns.
+The parser holds the GIL for most of its work, so it is asked as little as can be. A browser would
+swallow what follows a stray `<` or an unclosed `<title>`. A site shows it, so those are escaped.
 """
 
 import numpy as np
@@ -10,6 +10,9 @@ from triage.compiled import Bytes, Ints, i64, kernel, part, u8, u64
 
 DEEPEST = 2000  # parsing takes time in the square of the depth, so deeper text stays as it is
 LONGEST_NAME = 10
+LONGEST_ENTITY, LONGEST_TAG = 33, 1 << 20
+WIKI_LINKS = 2  # from which a text is wiki markup
+MOST_UNCLOSED = 8  # after which no end is looked for, or that would take quadratic time
 
 BLOCKS = (
     "address article aside blockquote body br center dd details div dl dt figcaption figure footer "
@@ -19,11 +22,12 @@ BLOCKS = (
 INLINE = "a b code em font head i iframe s script small span strong style sub sup u"
 OPENINGS = "html head body div p article section h1 h2 h3 h4 h5 h6"
 UNSEEN = "script style template noscript iframe title"
+UNPARSED = f"{UNSEEN} textarea xmp plaintext noembed noframes"  # they run on to their end tags
 UNNESTED = "p br hr li img td th tr dd dt option meta link input"
 
 # What a tag's name means.
-BLOCK, COMMON, OPENS, HIDES, FLAT, LINKS, SHOWS, RULES, BREAKS, WIKI, DOCTYPE = (
-    1 << bit for bit in range(11)
+BLOCK, COMMON, OPENS, HIDES, FLAT, LINKS, SHOWS, RULES, BREAKS, WIKI, DOCTYPE, RUNS_ON = (
+    1 << bit for bit in range(12)
 )
 _MEANINGS = {
     BLOCK: BLOCKS,
@@ -36,12 +40,18 @@ _MEANINGS = {
     RULES: "br hr",  # does so by itself
     BREAKS: "br p",  # does nothing but part words
     WIKI: "ref",
+    RUNS_ON: UNPARSED,
     DOCTYPE: "!doctype",
 }
 # What is found in a text, besides HIDES and LINKS.
-HTML, PARSE = 1 << 11, 1 << 12
+HTML, PARSE, STYLED, COPIED, ENTITIES = (1 << bit for bit in range(12, 17))
 
 LESS, MORE, SLASH, EQUALS, AMPERSAND, SPACE = b"<>/=& "
+ESCAPED, COMMENT, COMMENT_END, HIDDEN, NONE, FONT = (
+    np.frombuffer(word, np.uint8)
+    for word in (b"&lt;", b"<!--", b"-->", b"hidden", b"none", b"font")
+)
+GROWTH = len(ESCAPED)
 ONE = u64(1)
 
 
@@ -85,79 +95,177 @@ def _bare_end(data: Bytes, at: int, end: int) -> int:
 
 
 @part
-def _has_attribute(data: Bytes, at: int, end: int) -> bool:
-    if at < end and data[at] <= SPACE:
-        while at < end and data[at] != LESS and data[at] != MORE:
-            if data[at] == EQUALS:
-                return True
-            at += ONE
+def _is_at(data: Bytes, at: int, end: int, word: Bytes) -> bool:
+    """In any letter case."""
+    for n in range(len(word)):
+        if at + u64(n) >= end or data[at + u64(n)] | 0x20 != word[n] | 0x20:
+            return False
+    return True
+
+
+@part
+def _is_zero(data: Bytes, at: int, end: int) -> bool:
+    """Whether the style that starts at `at` has no digit but 0 before its unit."""
+    while at < end and data[at] != 0x3A and CODES[data[at]]:
+        at += ONE
+    has_zero = False
+    while at < end and (
+        data[at] <= SPACE or data[at] == 0x3A or data[at] == 0x2E or data[at] == 0x30
+    ):
+        has_zero, at = has_zero or data[at] == 0x30, at + ONE
+    return has_zero and not (at < end and 0x30 < data[at] <= 0x39)
+
+
+@part
+def _attributes(data: Bytes, at: int, end: int) -> tuple[bool, int]:
+    """Whether what follows a name ends as a tag does, and STYLED if it may hide its element."""
+    quote, styled, has_value, words = 0, 0, False, 0
+    while at < end:
+        byte = data[at]
+        if byte == quote or (
+            not quote and (byte == 0x22 or byte == 0x27) and data[at - ONE] == EQUALS
+        ):
+            quote = 0 if quote else byte
+        elif not quote and (byte == LESS or byte == MORE):
+            return byte == MORE and (has_value or words < 2 or styled > 0), styled
+        has_value |= byte == EQUALS
+        words += byte > SLASH and data[at - ONE] <= SPACE
+        letter = byte | 0x20
+        if letter == 0x68 or letter == 0x6E or letter == 0x66:
+            word = HIDDEN if letter == 0x68 else NONE if letter == 0x6E else FONT
+            if _is_at(data, at, end, word) and (letter != 0x66 or _is_zero(data, at, end)):
+                styled = STYLED
+        at += ONE
+    return False, 0
+
+
+@part
+def _is_closed(data: Bytes, name: int, at: int, end: int) -> bool:
+    """Whether the name from `name` to `at` has an end tag."""
+    for place in range(at, end):
+        if (
+            data[place - ONE] == LESS
+            and data[place] == SLASH
+            and _is_at(data, place + ONE, end, data[name:at])
+        ):
+            return True
     return False
 
 
 @part
-def _glance(data: Bytes, start: int, end: int) -> tuple[bool, bool]:
-    """Whether the text has a `<`, and `[[` or `{{`. It has no branch, so it becomes SIMD."""
-    found = u8(0)
-    for at in range(start + ONE, end):
-        before, byte = data[at - ONE], data[at]
-        doubled = (before == byte) & ((byte == 0x5B) | (byte == 0x7B))
-        found = u8(found | u8(before == LESS) | u8(doubled) * u8(2))
-    return found & 1 > 0, found & 2 > 0
+def _after_comment(data: Bytes, at: int, end: int) -> int:
+    """0 if it never ends."""
+    for place in range(at + u64(2), end):
+        if data[place] == 0x2D and _is_at(data, place, end, COMMENT_END):
+            return place + u64(len(COMMENT_END))
+    return u64(0)
 
 
 @part
-def _space_out(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
-    """Copy a text that is HTML to `out`. Return what was found, and the new size of `out`."""
-    bracketed, wiki = _glance(data, at, end)
-    while at < end and data[at] <= SPACE:
-        at += ONE
-    # Wiki markup borrows a few tags, and a parser would swallow parts of the rest.
-    if not bracketed or (wiki and data[at] != LESS):
-        return 0, size
-    first, before, found, depth, opened, tagged = at, size, 0, 0, False, False
+def _is_entity(data: Bytes, at: int, end: int) -> bool:
+    for place in range(at + ONE, min(end, at + u64(LONGEST_ENTITY))):
+        if not CODES[data[place]] and data[place] != 0x23:
+            return data[place] == 0x3B and place > at + u64(2)
+    return False
+
+
+@part
+def _glance(data: Bytes, start: int, end: int) -> int:
+    """Bits for whether the text has a `<`, and a `&`. It becomes SIMD."""
+    found = u8(0)
+    for at in range(start + ONE, end):
+        before = data[at - ONE]
+        found = u8(found | u8(before == LESS) | u8(before == AMPERSAND) * u8(2))
+    return found
+
+
+@part
+def _tidy(data: Bytes, at: int, end: int, out: Bytes, size: int, literal: bool) -> tuple[int, int]:
+    """Copy a text to `out` for the parser. Return what was found, and the new size of `out`."""
+    first, found, depth, opened, tagged, unclosed = at, 0, 0, False, False, 0
+    brackets, wiki = 0, False
     while at < end:
         byte = data[at]
         if byte == LESS:
             closing = at + ONE < end and data[at + ONE] == SLASH
             start = at + ONE + u64(closing)
             meaning, after = _name(data, start, end)
-            bare_end = _bare_end(data, after, end)
+            bare_end, is_tag, styled = _bare_end(data, after, end), False, 0
+            if _is_at(data, at, end, COMMENT):
+                is_tag = unclosed < MOST_UNCLOSED and _after_comment(data, at, end) > 0
+                unclosed, tagged = unclosed + (not is_tag), tagged or is_tag
+            elif after > start and (CODES[data[start]] <= 26 or meaning & DOCTYPE > 0):
+                is_tag, styled = _attributes(data, after, min(end, after + u64(LONGEST_TAG)))
+                is_tag |= meaning & DOCTYPE > 0
+                if is_tag and meaning & RUNS_ON and not closing:
+                    is_tag = unclosed < MOST_UNCLOSED and _is_closed(data, start, after, end)
+                    unclosed += not is_tag
+            if not is_tag:
+                for n in range(GROWTH):
+                    out[size + u64(n)] = ESCAPED[n]
+                at, size, found = at + ONE, size + u64(GROWTH), found | PARSE
+                continue
             if closing:
-                tagged |= meaning & COMMON > 0 and bare_end > 0
-                wiki |= meaning & WIKI > 0 and bare_end > 0
+                tagged |= meaning & COMMON > 0
+                wiki |= meaning & WIKI > 0
             else:
-                attribute = meaning & (SHOWS | OPENS) > 0 and _has_attribute(data, after, end)
-                tagged |= (meaning & RULES > 0 and bare_end > 0) or (
-                    meaning & SHOWS > 0 and attribute
-                )
-                if at == first:
-                    opened = meaning & DOCTYPE > 0 or (
-                        meaning & OPENS > 0 and (bare_end > 0 or attribute)
-                    )
-            if after > start and CODES[data[start]] <= 26 and not meaning & FLAT:
+                tagged |= meaning & RULES > 0 or (meaning & SHOWS > 0 and not bare_end)
+                opened |= at == first and meaning & (DOCTYPE | OPENS) > 0
+            if CODES[data[start]] <= 26 and not meaning & FLAT:
                 depth = max(depth - 1, 0) if closing else depth + 1
                 if depth > DEEPEST:
-                    return 0, before
+                    return 0, size
             if meaning & BLOCK:
                 out[size] = SPACE
                 size += ONE
             if meaning & BREAKS and bare_end:
                 at = bare_end
                 continue
-            found |= PARSE | meaning & (HIDES | LINKS)
+            found |= PARSE | styled | meaning & (HIDES | LINKS)
         elif byte == AMPERSAND:
             found |= PARSE
+        elif (byte == 0x5B or byte == 0x7B) and at > first and data[at - ONE] == byte:
+            brackets += 1
         out[size] = byte
         at, size = at + ONE, size + ONE
-    return (found | HTML, size) if opened or (tagged and not wiki) else (0, before)
+    # Wiki markup borrows a few tags. It is parsed only if they may hide something.
+    wiki = (wiki or brackets >= (1 if literal else WIKI_LINKS)) and (literal or not found & STYLED)
+    return found | HTML if opened or (tagged and not wiki) else 0, size
+
+
+@part
+def _without_comments(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
+    """Copy a text that is not HTML. Return what was found, and the new size of `out`."""
+    found, may_close = 0, True
+    while at < end:
+        byte = data[at]
+        if byte == LESS and may_close and _is_at(data, at, end, COMMENT):
+            after = _after_comment(data, at, end)
+            may_close = after > 0
+            if may_close:
+                at, found = after, found | COPIED
+                continue
+        elif byte == AMPERSAND and _is_entity(data, at, end):
+            found |= ENTITIES
+        out[size] = byte
+        at, size = at + ONE, size + ONE
+    return found, size
 
 
 @kernel
-def space_out(data: Bytes, offsets: Ints, found: Ints, out: Bytes, ends: Ints) -> None:
-    """Copy the texts that are HTML to `out`, with a space before each tag that parts words and
-    in place of each plain `<p>` and `<br>`. For each text, note what was found, which is 0 unless
-    it is HTML, and where its copy ends."""
+def tidy(data: Bytes, offsets: Ints, literal: bool, found: Ints, out: Bytes, ends: Ints) -> None:
+    """Copy the texts that have markup to `out`. HTML gets a space before each tag that parts words,
+    and in place of each plain `<p>` and `<br>`. Other text is left as it is if it is `literal`. For
+    each text, note what was found, which is 0 unless it was copied, and where its copy ends."""
     size = u64(0)
     for row in range(len(found)):
-        found[row], size = _space_out(data, u64(offsets[row]), u64(offsets[row + 1]), out, size)
-        ends[row] = size
+        at, end = u64(offsets[row]), u64(offsets[row + 1])
+        has, marked, after = _glance(data, at, end), 0, size
+        while at < end and data[at] <= SPACE:
+            at += ONE
+        if has & 1:
+            marked, after = _tidy(data, at, end, out, size, literal)
+        if has and not marked and not literal:
+            marked, after = _without_comments(data, at, end, out, size)
+        size = after if marked else size
+        found[row], ends[row] = marked, size

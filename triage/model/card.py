@@ -6,6 +6,7 @@ It is stored as card.json, so a new field needs a default for the cards that lac
 from datetime import datetime
 from typing import Annotated
 
+from triage.features.alphabet import Reading
 from triage.records import AS_PASS, FileRecord, Record
 from triage.settings import Features
 
@@ -94,6 +95,13 @@ class Comparison(Record):
     worse: str | None  # the reason to keep the new model aside
 
 
+class Passages(Record):
+    """How a long text's worst passage limits its score. See model/passages.py."""
+
+    tokens: int  # of the usual bad text
+    alarm: float  # the passage's logit that makes the score 0.1
+
+
 class StoredHead(Record):
     """The parts of a `Head` that are not arrays."""
 
@@ -101,6 +109,8 @@ class StoredHead(Record):
     softness: float
     has_text: bool
     subwords: bool
+    reading: Reading = Reading.LITERAL
+    passages: Passages | None = None
     features: Features
     edges: dict[str, dict[str, list[float]]]
 

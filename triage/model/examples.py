@@ -9,6 +9,7 @@ import pyarrow as pa
 
 from triage.compiled import Codes, Flags, Ints
 from triage.features import columns, markup, strings, text
+from triage.features.alphabet import NEWEST
 from triage.features.kernels import TEXT_BUCKETS
 from triage.model.kernels import Rows
 
@@ -91,7 +92,7 @@ def wants_subwords(total_bytes: int, rows: int) -> bool:
 def encode(articles: pa.Table, layout: columns.Layout, subwords: bool) -> tuple[Codes, Ints]:
     """The articles' feature ids in a row, and how many each has."""
     ids, sizes, tokens = text.list_features(
-        strings.buffers(markup.visible(articles["text"])), subwords
+        strings.buffers(markup.visible(articles["text"], NEWEST)), NEWEST, subwords
     )
     # Every length bin up to the article's own is set, so that neighbouring bins learn together.
     # The first is set for all: it is the intercept.

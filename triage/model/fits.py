@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from triage.compiled import Flags, Floats, Singles
+from triage.features.alphabet import NEWEST
 from triage.features.text import LENGTH_BINS
 from triage.model import kernels
 from triage.model.card import EpochLoss
@@ -58,6 +59,7 @@ def as_head(problem: Problem, weights: Singles, slope: float, offset: float) -> 
         softness=problem.scaling.softness,
         has_text=examples.has_text,
         subwords=examples.subwords,
+        reading=NEWEST,
         layout=examples.layout,
         text_buckets=buckets[is_text],
         text_weights=np.column_stack([effects[is_text], scales[is_text] ** 2]),

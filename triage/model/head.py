@@ -2,18 +2,24 @@
 
 logit = bias + length[bin] + sum(column weights)
         + sum(text weights) / sqrt(softness + sum(text squares))
+
+A bad passage in a long text can lower that: see passages.py.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Codes, Floats, Singles
+from triage.compiled import Codes, Flags, Floats, Ints, Singles
 from triage.features import columns, markup, strings, text
+from triage.features.alphabet import Reading
 from triage.features.kernels import TEXT_BUCKETS, TOKEN_BUCKETS
+from triage.model import passages
+from triage.model.card import Passages
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,12 +30,14 @@ class Head:
     softness: float  # keeps a text with hardly any known feature near the middle
     has_text: bool
     subwords: bool
+    reading: Reading
     layout: columns.Layout
     text_buckets: Codes
     text_weights: Singles  # a row for each bucket: its weight, and the square of its scale
     length_weights: Floats
     column_buckets: Codes
     column_weights: Singles
+    passages: Passages | None = None
 
     @cached_property
     def column_table(self) -> Singles:
@@ -51,22 +59,66 @@ def text_table(heads: Sequence[Head]) -> Singles:
     return table
 
 
-class Scorer:
-    """Scores with several heads in one pass over the text. Threads may share one."""
+class Passage(NamedTuple):
+    logit: float
+    first: int  # tokens
+    last: int
+
+
+class TextScorer:
+    """Scores with heads of one reading, in one pass over the text."""
 
     def __init__(self, heads: Sequence[Head]) -> None:
-        self.heads = heads
-        self._weights = text.WeightTable(text_table(heads))
+        self._heads, self._reading = heads, heads[0].reading
+        self.table = text_table(heads)
+        self._weights = text.WeightTable(self.table, self._reading)
         self._softness = np.array([head.softness for head in heads])
         self._by_length = np.stack([head.length_weights + head.bias for head in heads], axis=1)
 
-    def text_logits(self, texts: text.Buffers) -> Floats:
-        is_html, seen = markup.rendered(texts)
-        sums, tokens = self._weights.sum(texts, skipped=is_html)
-        if seen is not None:
-            sums[is_html], tokens[is_html] = self._weights.sum(strings.buffers(seen))
+    def worst_passages(
+        self, texts: text.Buffers, rows: Ints, place: int, tokens: int
+    ) -> list[Passage]:
+        """By the head at `place`, with windows for bad texts of so many `tokens`."""
+        widths = passages.widths(tokens)
+        bias = self._by_length[text.length_bins(np.array(tokens)), place]
+        return [
+            Passage(*passages.worst(sums, widths, bias, self._softness[place]))
+            for sums in self._weights.running_sums(texts, rows, 2 * place, tokens)
+        ]
+
+    def of_plain(self, texts: text.Buffers, skipped: Flags | None = None) -> Floats:
+        sums, tokens = self._weights.sum(texts, skipped)
         pull = sums[:, 0::2] / np.sqrt(sums[:, 1::2] + self._softness)
-        return pull + self._by_length[text.length_bins(tokens)]
+        logits = pull + self._by_length[text.length_bins(tokens)]
+        for place, head in enumerate(self._heads):
+            if rule := head.passages:
+                long = np.flatnonzero(tokens >= passages.LEAST_WINDOWS * rule.tokens)
+                found = self.worst_passages(texts, long, place, rule.tokens) if len(long) else ()
+                ceilings = [passages.ceiling(passage.logit, rule) for passage in found]
+                logits[long, place] = np.minimum(logits[long, place], ceilings)
+        return logits
+
+    def logits(self, texts: text.Buffers) -> Floats:
+        has_markup, seen = markup.rendered(texts, self._reading)
+        logits = self.of_plain(texts, skipped=has_markup)
+        if seen is not None:
+            logits[has_markup] = self.of_plain(strings.buffers(seen))
+        return logits
+
+
+class Scorer:
+    """Scores with several heads at once. Threads may share one."""
+
+    def __init__(self, heads: Sequence[Head]) -> None:
+        self.heads = heads
+        groups = ([n for n, head in enumerate(heads) if head.reading == one] for one in Reading)
+        self._groups = [(ns, TextScorer([heads[n] for n in ns])) for ns in groups if ns]
+
+    def text_logits(self, texts: text.Buffers) -> Floats:
+        logits = np.empty((len(texts[1]) - 1, len(self.heads)))
+        for places, scorer in self._groups:
+            logits[:, places] = scorer.logits(texts)
+        return logits
 
     def logits(self, articles: pa.Table) -> Floats:
         """A row for each article and a column for each head."""

@@ -1,31 +1,45 @@
 """What a model has learnt, in forms that people can look at."""
 
+import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 
 import numpy as np
 
 from triage.compiled import Floats
-from triage.features import markup, text
+from triage.features import markup, spelling
 from triage.model.card import Word
 from triage.model.head import Head, sigmoid, text_table
 
 WORDS_EACH_WAY = 15
-CANDIDATES_A_TEXT = 4
+CANDIDATES_A_TEXT = 8
+COMMON_SHARE = 0.1  # of the texts, past which a word is only grammar
 LEAST_TEXTS = 3  # that a word must be in, so that the card gives away no single article
+
+
+def _is_telling(phrase: str) -> bool:
+    """Whether it means something by itself, which a lone character or "of the" does not."""
+    words = re.findall(r"\w+", phrase)
+    is_unspaced = any(unicodedata.east_asian_width(char) == "W" for char in phrase)
+    is_whole = all(char.isalnum() or unicodedata.category(char)[0] in "MZ" for char in phrase)
+    return is_whole and bool(words) and min(map(len, words)) >= (2 if is_unspaced else 3)
 
 
 def strongest_words(head: Head, texts: Sequence[str]) -> dict[str, list[Word]]:
     """Among the tokens and pairs of `texts`. A word's weight includes its subwords'."""
     table, found, seen = text_table([head]), dict[int, tuple[float, str]](), Counter[int]()
     for one in texts:
-        spelling = text.spell(markup.visible_text(one), head.subwords)
-        weights = np.bincount(spelling.owners, table[spelling.buckets, 0], len(spelling))
-        order = np.argsort(weights)
+        words = spelling.spell(markup.visible_text(one, head.reading), head.reading, head.subwords)
+        weights = np.bincount(words.owners, table[words.buckets, 0], len(words.firsts))
+        order = np.argsort(weights * ~words.is_extra)
         for feature in {*order[:CANDIDATES_A_TEXT], *order[-CANDIDATES_A_TEXT:]}:
-            seen[bucket := int(spelling.buckets[feature])] += 1
-            if seen[bucket] == LEAST_TEXTS:
-                found[bucket] = (float(weights[feature]), spelling.name(feature))
+            seen[bucket := int(words.buckets[feature])] += 1
+            if seen[bucket] == LEAST_TEXTS and not words.is_extra[feature]:
+                phrase = words.quote(words.firsts[feature], words.lasts[feature]).casefold()
+                found[bucket] = (float(weights[feature]), phrase)
+    common = COMMON_SHARE * len(texts) + LEAST_TEXTS
+    found = {b: pair for b, pair in found.items() if _is_telling(pair[1]) and seen[b] <= common}
     ranked = [Word(word=word, weight=weight) for weight, word in sorted(found.values())]
     return {
         "good": [one for one in ranked[::-1][:WORDS_EACH_WAY] if one.weight > 0],

@@ -51,6 +51,8 @@ class Trained:
     head: Head
     scores: Floats  # of each row, by a fit that never saw it; NaN where there is none
     choices: Choices
+    trial: Head  # fitted without the rows `unseen`
+    unseen: Flags
 
 
 class Solver(Protocol):
@@ -80,6 +82,7 @@ class _Trials:
         self.examples, self.labels, self.rows, self.seed = examples, labels, rows, seed
         self.solver = _solver(solver, examples)
         self.folds = labels.folds
+        self.first_fold = int(self.folds[self.held_out(range(FOLDS))].min())
         self._scalings: dict[tuple[str, int], scaling.Scaling] = {}
         self._fits: dict[tuple[float, str, int], Fit] = {}
 
@@ -110,7 +113,10 @@ class _Trials:
     def fit(self, c: float, method: str, fold: int, epochs: int | None = None) -> Fit:
         if (c, method, fold) not in self._fits:
             fit = self.solver.fit(self.problem(c, method, fold), self.held_out([fold]), epochs)
-            self._fits[c, method, fold] = replace(fit, weights=np.empty(0, np.float32))
+            is_kept = fold == self.first_fold
+            self._fits[c, method, fold] = (
+                fit if is_kept else replace(fit, weights=fit.weights[:0].copy())
+            )
         return self._fits[c, method, fold]
 
     def fit_all(self, choices: Sequence[Choice], folds: Sequence[int]) -> list[Fit]:
@@ -220,4 +226,6 @@ def train(examples: Examples, labels: Labels, options: Training, report: Report)
         epochs=epochs,
         losses=fits[0].losses,
     )
-    return Trained(as_head(problem, final.weights, slope, offset), scores, choices)
+    trial = as_head(trials.problem(c, method, folds[0]), fits[0].weights, slope, offset)
+    head = as_head(problem, final.weights, slope, offset)
+    return Trained(head, scores, choices, trial, trials.held_out(folds[:1]))

@@ -48,7 +48,7 @@ def chart(title: str, draw: Callable[[Axes], object], note: str = "", **labels: 
     # The warnings are of glyphs that matplotlib's own font lacks.
     with _styling, matplotlib.rc_context(style), warnings.catch_warnings(action="ignore"):
         figure = Figure(figsize=(4.6, 3.1))
-        axes = figure.add_axes((0.15, 0.16, 0.81, 0.73))
+        axes = figure.add_axes((0.18, 0.17, 0.78, 0.72))
         draw(axes)
         axes.set(**labels)
         if axes.get_legend_handles_labels()[0]:

@@ -4,6 +4,7 @@ import numpy as np
 
 from triage.compiled import Codes
 from triage.features import strings, text
+from triage.features.alphabet import NEWEST
 
 BANDS, BAND_HASHES = 16, 3
 ALIKE = 0.6  # the share of features in common from which two texts are near copies
@@ -15,7 +16,7 @@ MOST_TRIED = 8  # families that one band can lead to
 
 def signatures(texts: strings.Strings) -> list[Codes | None]:
     """A signature for each text that has features."""
-    buckets, sizes, _ = text.list_features(strings.buffers(texts), subwords=False)
+    buckets, sizes, _ = text.list_features(strings.buffers(texts), NEWEST, subwords=False)
     if not len(buckets):
         return [None] * len(sizes)
     starts, buckets = (np.cumsum(sizes) - sizes)[sizes > 0], buckets + np.uint32(1)

@@ -32,6 +32,7 @@ class Item:
     whole_text: Path | None = None  # the file that has it, if `text` is cut
     note: str | None = None  # why it is handed out, if not for its score
     reasons: str | None = None
+    highlights: Sequence[Mapping[str, int]] | None = None
     assigned: str | None = None
     review_id: str | None = None  # these two are given only to an item that a restore had lost
     seen_through: int | None = None

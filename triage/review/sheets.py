@@ -39,7 +39,7 @@ class Sheet:
         return (row for part in self.parts for row in part.to_pylist())
 
 
-def for_reviewers(batch: pa.Table, *, with_category: bool) -> pa.Table:
+def for_reviewers(batch: pa.Table, *, with_category: bool, for_programs: bool) -> pa.Table:
     """What reviewers see. An audit row shows nothing that the model thinks of it."""
     blind = pc.equal(batch["queue"], tables.AUDIT)
     columns = {name: batch[name] for name in ("review_id", "article_id", "queue")}
@@ -49,6 +49,8 @@ def for_reviewers(batch: pa.Table, *, with_category: bool) -> pa.Table:
     columns |= dict.fromkeys(("verdict", "reviewer"), pa.nulls(len(batch), pa.string()))
     if with_category:
         columns["category"] = batch["category"]
+    if for_programs and "highlights" in batch.column_names:
+        columns["highlights"] = batch["highlights"]
     users = (n for n in batch.column_names if tables.is_users(n) and not tables.is_parsed(n))
     return pa.table(columns | {name: batch[name] for name in users})
 
@@ -142,7 +144,11 @@ def write(batch: Path, name: str, folder: Path) -> list[Path]:
     the format needs."""
     stem, suffix = Path(name).stem, Path(name).suffix
     small = files.read_table(batch, ["assigned", "category"])
-    shown = partial(for_reviewers, with_category=small["category"].null_count < len(small))
+    shown = partial(
+        for_reviewers,
+        with_category=small["category"].null_count < len(small),
+        for_programs=suffix.lower() not in (".csv", ".xlsx"),
+    )
 
     def own(reviewer: str | None) -> Iterator[pa.Table]:
         for part in files.read_parts(batch):

@@ -17,6 +17,8 @@ from triage.settings import Settings
 class Part(Record):
     feature: str
     contribution: float
+    start: int | None = None  # of a phrase: its place in the text, in characters
+    end: int | None = None
 
 
 class Explained(Record):
@@ -29,11 +31,12 @@ class Explained(Record):
 
 
 def _parts(explanation: Explanation, top: int) -> list[Part]:
-    shown = [(BASE, explanation.base), *explanation.strongest(top)]
-    if hidden := int((explanation.parts != 0).sum()) - len(shown) + 1:
-        rest = explanation.logit - sum(part for _, part in shown)
-        shown.append((f"{hidden:,} other features", rest))
-    return [Part(feature=name, contribution=part) for name, part in shown]
+    shown = [Part(feature=BASE, contribution=explanation.base)]
+    for name, contribution, span, _ in explanation.strongest(top):
+        place = {"start": span[0], "end": span[1]} if span else {}
+        shown.append(Part(feature=name, contribution=contribution, **place))
+    rest = explanation.logit - sum(part.contribution for part in shown)
+    return shown + [Part(feature="other features", contribution=rest)] * (abs(rest) > 1e-12)
 
 
 def explain(

@@ -73,7 +73,9 @@ def _unknown_words(usable: pa.Table, model: Model, expected_rows: float) -> Floa
     """Each sampled text's share of words that the model has not met. NaN for the others."""
     shares = np.full(len(usable), np.nan)
     sampled = np.arange(0, len(usable), int(expected_rows // DRIFT_SAMPLE) + 1)[:DRIFT_SAMPLE]
-    shares[sampled] = vocabulary.unknown_shares(usable["text"].take(sampled), model.vocabulary)
+    shares[sampled] = vocabulary.unknown_shares(
+        usable["text"].take(sampled), model.vocabulary, model.head.reading
+    )
     return shares
 
 

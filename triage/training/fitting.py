@@ -8,10 +8,11 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
+from triage.compiled import Flags, Ints
 from triage.errors import InputError
 from triage.features import vocabulary
 from triage.features.columns import Layout
-from triage.model import comparison, examples, insight, metrics, training
+from triage.model import burying, comparison, examples, insight, metrics, training
 from triage.model.card import Card
 from triage.model.examples import Examples, Store
 from triage.model.head import Head, Scorer
@@ -39,15 +40,19 @@ def features(settings: Settings, data: TrainingSet, store: Store) -> Examples:
         return examples.gather(in_threads(encode, range(count)), store, layout, has_text, subwords)
 
 
-def _some_texts(articles: Store) -> list[str]:
-    """Texts from all through the labelled set."""
+def _some_texts(data: TrainingSet, wanted: Flags) -> tuple[list[str], Ints]:
+    """Texts from all through the `wanted` rows of the labelled set, and their places."""
+    articles, starts = data.articles, np.cumsum([0, *data.batch_rows])
     batches = np.unique(np.linspace(0, len(articles) - 1, SAMPLE_BATCHES).astype(int))
-    texts: list[str] = []
+    texts, places = list[str](), []
     for index in batches:
-        column = articles[index]["text"]
+        rows = np.flatnonzero(wanted[starts[index] : starts[index + 1]])
+        column = articles[index]["text"].take(rows)
         step = len(batches) * max(len(column) / SAMPLE_TEXTS, column.nbytes / SAMPLE_BYTES)
-        texts += column.take(np.arange(0, len(column), int(step) + 1)).to_pylist()
-    return texts
+        chosen = np.arange(0, len(column), int(step) + 1)
+        texts += column.take(chosen).to_pylist()
+        places.append(starts[index] + rows[chosen])
+    return texts, np.concatenate(places)
 
 
 def _some_points(data: TrainingSet, head: Head) -> list[list[float]]:
@@ -66,8 +71,12 @@ def fit(
     labels = data.labels
     with track("Training") as report:
         trained = training.train(encoded, labels, settings.training, report)
-    head, texts = trained.head, _some_texts(data.articles)
-    known, unknown = vocabulary.learn(pa.array(texts, pa.string()))
+    head, texts = trained.head, _some_texts(data, np.ones(len(labels.grades), bool))[0]
+    if head.has_text and data.is_graded:
+        unseen, rows = _some_texts(data, trained.unseen)
+        rule = burying.choose(trained.trial, unseen, labels.grades[rows], settings.training.seed)
+        head = replace(head, passages=rule)
+    known, unknown = vocabulary.learn(pa.array(texts, pa.string()), head.reading)
     weights = (head.text_weights, head.column_weights, head.length_weights + head.bias)
     fingerprint = xxhash.xxh3_64(b"".join(part.tobytes() for part in weights)).hexdigest()[:8]
     table = pa.table(

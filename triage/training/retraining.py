@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from triage.errors import InputError
+from triage.features.alphabet import NEWEST
 from triage.ingest import listing
 from triage.ingest.sources import Source
 from triage.progress import log
@@ -26,7 +27,8 @@ def _labelled(project: Project) -> Sequence[Source]:
     records = card.files
     # In order and by content, so that moving the files is no change.
     same = len(records) == len(found) and all(map(Source.matches, found, records))
-    if not same or card.settings != train.settings_digest(project.settings):
+    is_outdated = card.head is not None and card.head.reading != NEWEST
+    if is_outdated or not same or card.settings != train.settings_digest(project.settings):
         return found
     verdicts = reviews.last(workspace, reviews.VERDICTS) > card.last_verdicts
     # An hour's slack, or a daily schedule would miss every other day by its training time.

@@ -24,6 +24,8 @@ LEAST_LABELS = 5  # different articles, of good and of bad
 @dataclass(frozen=True, eq=False)
 class TrainingSet:
     articles: Store
+    batch_rows: list[int]  # of each of its tables
+    is_graded: bool  # from good to bad, and not in or out of a category
     labels: Labels
     id_keys: Hashes
     numbers: pa.Table  # the numeric columns
@@ -65,6 +67,8 @@ def gather(
     weights = calibration.at_live_shares(grades, weights, settings.training.live_shares)
     return TrainingSet(
         store,
+        [len(part[0]) for part in parts[1:]],
+        grading.names == ("good", "bad"),
         Labels(keys, grades, weights),
         id_keys,
         pa.concat_tables(numbers),

@@ -17,10 +17,10 @@ from triage.settings import Features
 from triage.workspace import files
 from triage.workspace.folder import check_format
 
-FORMAT = 1
+FORMAT = 2  # format 1 has no `reading` and no `passages`
 CARD, WEIGHTS, LABELS = "card.json", "weights.npz", "labels.parquet"
 ARRAYS = ("text_buckets", "text_weights", "length_weights", "column_buckets", "column_weights")
-SCALARS = ("bias", "softness", "has_text", "subwords")
+SCALARS = ("bias", "softness", "has_text", "subwords", "reading", "passages")
 Page = Callable[[Model], str]
 
 
