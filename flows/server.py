@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import httpx
 import xxhash
@@ -84,11 +85,10 @@ def _own_storage(workspace: str) -> dict[str, str]:
     return found
 
 
-def _free_port(preferred: int | None) -> int:
-    with suppress(OSError), socket.create_server((HOST, preferred or 0)) as probe:
-        return probe.getsockname()[1]
-    with socket.create_server((HOST, 0)) as probe:
-        return probe.getsockname()[1]
+def _listening(preferred: int | None) -> socket.socket:
+    with suppress(OSError):
+        return socket.create_server((HOST, preferred or 0))
+    return socket.create_server((HOST, 0))
 
 
 def _came_up(process: subprocess.Popen[bytes], url: str) -> bool:
@@ -112,7 +112,9 @@ def connected(*, port: int | None = None, workspace: str = "") -> Iterator[str]:
             _check_reachable()
             yield _shown(url).removesuffix("/api")
         return
-    lasting, port = bool(port), _free_port(port)
+    # The server gets the very socket, so that no other command can take its port meanwhile.
+    lasting, listener = bool(port), _listening(port)
+    port = listener.getsockname()[1]
     url = f"http://{HOST}:{port}/api"
     log.info("Starting a Prefect server for this command, since PREFECT_API_URL is not set.")
     _bypass_proxies(url)
@@ -121,11 +123,20 @@ def connected(*, port: int | None = None, workspace: str = "") -> Iterator[str]:
         environment |= _own_storage(workspace)
     else:
         environment |= {"PREFECT_UI_ENABLED": "false", "PREFECT_SERVER_UI_ENABLED": "false"}
-    command = [sys.executable, "-P", "-m", "triage.flows.server", str(port), str(int(lasting))]
+    command = [
+        sys.executable,
+        "-P",
+        "-m",
+        "triage.flows.server",
+        str(listener.fileno()),
+        str(int(lasting)),
+    ]
     with tempfile.TemporaryFile() as output:
-        pipes = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output}
+        pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output}
+        pipes["pass_fds"] = [listener.fileno()]
         # In a session of its own, Ctrl-C does not reach it before the flow's state is saved.
-        with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as server:  # type: ignore[call-overload]
+        with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as server:
+            listener.close()
             if not _came_up(server, url):
                 output.seek(0)
                 last = output.read().decode(errors="replace").strip().splitlines()[-3:]
@@ -147,13 +158,14 @@ def _stop_with_parent() -> None:
     os._exit(1)
 
 
-def _serve(port: int, lasting: bool) -> None:
+def _serve(descriptor: int, lasting: bool) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=not lasting, final=True)
-    uvicorn.run(app, host=HOST, port=port, log_level="error", timeout_graceful_shutdown=2)
+    config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
 
 
 if __name__ == "__main__":

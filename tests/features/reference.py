@@ -1,4 +1,4 @@
-"""The feature format, slowly and obviously."""
+"""The features of the literal reading, slowly and obviously."""
 
 from itertools import pairwise
 
@@ -26,7 +26,7 @@ def bucket(value):
 
 
 def fold(text):
-    tables, chars = alphabet.load(), [alphabet.SPACE]
+    tables, chars = alphabet.load(alphabet.Reading.LITERAL), [alphabet.SPACE]
     composed = dict(zip(tables.pairs.tolist(), tables.composed.tolist(), strict=True))
     for entry in (int(tables.entries[ord(char)]) for char in text):
         if entry < alphabet.SPECIAL:

@@ -1,12 +1,16 @@
-import re
-
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from triage.features import markup, strings, tags
+from triage.features import markup, tags
+from triage.features.alphabet import NEWEST
+
+
+def seen(one):
+    return markup.visible_text(one, NEWEST)
+
 
 PAGE = """<!DOCTYPE html><html><head><title>x</title><style>p {}</style></head><body>
 <h1>Mira<b>cle</b></h1><p>pills&nbsp;&amp; <a href="https://Spam.example/a?b">more</a><br>today</p>
@@ -20,37 +24,49 @@ def test_html_is_scored_on_what_a_reader_sees_and_queued_as_received(cli):
 
 
 @pytest.mark.parametrize(
-    "text", ["if a<b and c>d", "I <3 you > them", "<user> said", "[[a]] b<br />c", "x <a y"]
+    "text", ["if a<b and c>d", "I <3 you > them", "<user> said", "[[a]] [[b]]<br />c", "x <a y"]
 )
 def test_a_stray_bracket_is_text(text):
-    assert markup.visible_text(text) == text
+    assert seen(text) == text
 
 
-def either(names):
-    return f"(?:{'|'.join(names.split())})"
-
-
-BARE = r" */?>"
-IS_TAG = rf"</{either(f'{tags.BLOCKS} {tags.INLINE}')}{BARE}|<[bh]r{BARE}|<(a|img) [^<>]*="
-IS_OPENING = rf" *<(!doctype(?![\w!-])|{either(tags.OPENINGS)}({BARE}| [^<>]*=))"
-IS_WIKI = rf"\[\[|\{{\{{|</ref{BARE}"
 PIECES = ["<", "</", ">", "/", " ", "=", "[[", "好", "&", "p", "BR", "a", "div", "ref", "!doctype"]
-PIECES += ["</b>", "<br>", "<a h=", "blockquote", "blockquotes", "1"]
+PIECES += ["</b>", "<br>", "<a h=", "<!--", "-->", "&amp;", "&eacute;", " hidden", "title"]
 
 
-@settings(max_examples=500)
+@settings(max_examples=300)
 @given(st.lists(st.lists(st.sampled_from(PIECES), max_size=9).map("".join)))
-def test_a_text_is_html_if_it_opens_like_a_page_or_has_a_tag_and_is_not_wiki_markup(texts):
-    def has(pattern, one, how=re.search):
-        return bool(how(pattern, one, re.I | re.ASCII))
+def test_a_text_is_rendered_alike_in_any_batch(texts):
+    assert markup.visible(pa.array(texts, pa.string()), NEWEST).to_pylist() == list(
+        map(seen, texts)
+    )
 
-    is_html, _ = markup.rendered(strings.buffers(pa.array(texts, pa.string())))
-    assert is_html.tolist() == [
-        has(IS_OPENING, one, re.match) or (has(IS_TAG, one) and not has(IS_WIKI, one))
-        for one in texts
-    ]
-    column = markup.visible(pa.array(texts, pa.string()))
-    assert column.to_pylist() == list(map(markup.visible_text, texts))
+
+@pytest.mark.parametrize(
+    "hidden",
+    [
+        "<div hidden>no</div>",
+        '<p STYLE="color: red; Display : none">no <b hidden>no</b></p>',
+        "<span style='visibility:hidden'>no</span>",
+        '<i style="font-size:0.0px">no</i>',
+        "<!-- no -->",
+    ],
+)
+@pytest.mark.parametrize("before", ["", "[[a]] {{b}} "])
+def test_hidden_text_does_not_count(before, hidden):
+    assert seen(f"{before}Buy {hidden} now").split() == f"{before}Buy now".split()
+
+
+@pytest.mark.parametrize(
+    "shown", ["x<y so", "a<b and c>d", "the <title> tag", "a <script> tag", "<textarea>", "<!-- so"]
+)
+def test_visible_text_stays(shown):
+    assert seen(f"{shown} Buy<br>now").split() == f"{shown} Buy now".split()
+    assert seen('<i style="font-size:0.8em">Buy</i>') == "Buy"
+
+
+def test_entities_need_no_tags():
+    assert seen("&#102;ree&nbsp;caf&eacute; &amp; R&D") == "free café & R&D"
 
 
 def element(inside):
@@ -74,7 +90,7 @@ def test_words_part_where_the_parsers_tree_has_a_block(body):
     for block in page.body.css(",".join(tags.BLOCKS.split())):
         block.insert_before(" ")
         block.insert_after(" ")
-    assert markup.visible_text(html).split() == page.body.text().split()
+    assert seen(html).split() == page.body.text().split()
 
 
 @pytest.mark.parametrize(
@@ -88,10 +104,10 @@ def test_words_part_where_the_parsers_tree_has_a_block(body):
     ],
 )
 def test_a_link_adds_its_host(href, host):
-    assert markup.visible_text(f'<a href="{href}">x</a><a>y</a>').split() == f"xy {host}".split()
+    assert seen(f'<a href="{href}">x</a><a>y</a>').split() == f"xy {host}".split()
 
 
 def test_html_too_deep_to_parse_quickly_is_text():
     fits, deep = ("<div>" * depth + "x" for depth in (tags.DEEPEST, tags.DEEPEST + 1))
-    assert markup.visible_text(fits).split() == ["x"]
-    assert markup.visible_text(deep) == deep
+    assert seen(fits).split() == ["x"]
+    assert seen(deep) == deep

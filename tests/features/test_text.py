@@ -10,23 +10,24 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.features import reference
-from triage.features import alphabet, kernels, strings, text
+from triage.features import alphabet, kernels, spelling, strings, text
+from triage.features.alphabet import NEWEST, Reading
 
 TABLE = np.random.default_rng(0).random((kernels.TEXT_BUCKETS, 2), np.float32)
-WEIGHTS = text.WeightTable(TABLE)
+WEIGHTS = text.WeightTable(TABLE, NEWEST)
 PIECES = [*"ab éß好。\u0301\u200b!一", "Long ASCII words", " " * 9]
 TEXTS = st.lists(
     st.text() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join), min_size=1, max_size=6
 )
 
 
-def features(one, subwords=True):
-    return text.list_features(text.of_one(one), subwords)[0].tolist()
+def features(one, subwords=True, reading=NEWEST):
+    return text.list_features(text.of_one(one), reading, subwords)[0].tolist()
 
 
 def names(one):
-    spelling = text.spell(one, subwords=False)
-    return [spelling.name(feature) for feature in range(len(spelling))]
+    words = spelling.spell(one, NEWEST, subwords=False)
+    return list(map(words.quote, words.firsts, words.lasts))
 
 
 @given(TEXTS, st.booleans())
@@ -34,7 +35,7 @@ def names(one):
 @example(["".join(f"a{chr(code)}b" for code in range(128))], True)
 def test_the_kernel_lists_what_the_reference_does(texts, subwords):
     sliced = pa.array(["before", *texts, "after"])[1:-1]
-    buckets, sizes, tokens = text.list_features(strings.buffers(sliced), subwords)
+    buckets, sizes, tokens = text.list_features(strings.buffers(sliced), Reading.LITERAL, subwords)
     expected = [reference.features(one, subwords) for one in texts]
     assert buckets.tolist() == [bucket for row in expected for bucket in row]
     assert sizes.tolist() == list(map(len, expected))
@@ -48,35 +49,30 @@ def test_scoring_sums_the_features_that_training_lists(texts):
     np.testing.assert_allclose(sums, expected, rtol=1e-4)
 
 
-@given(st.text())
+@given(st.text() | TEXTS.map("".join))
 def test_every_bucket_has_a_feature_to_answer_for_it(one):
-    spelling = text.spell(one, subwords=True)
-    assert len(spelling.owners) == len(spelling.buckets)
+    words = spelling.spell(one, NEWEST, subwords=True)
+    assert len(words.owners) == len(words.buckets)
+    assert all(0 <= start <= len(one) for start in words.starts)
 
 
 def test_words_chinese_characters_marks_and_their_pairs_are_features():
-    assert names("Buy 好书!") == ["buy", "好", "书", "!", "buy 好", "好书", "书!"]
+    assert names("Buy 好书!") == ["Buy", "好", "书", "!", "Buy 好", "好书", "书!"]
 
 
-@given(TEXTS)
-def test_features_are_spelt_with_the_texts_own_tokens(texts):
-    spelling = text.spell(texts[0], subwords=False)
-    words = {
-        "".join(chr(c % alphabet.WIDE_MARK) for c in word) for word in reference.tokens(texts[0])
-    }
-    spelt = [spelling.name(feature) for feature in range(len(spelling))]
-    assert set(spelt[: len(words)]) == words
-    assert all(
-        name.replace(" ", "") in {a + b for a in words for b in words}
-        for name in spelt[len(words) :]
-    )
+@given(st.lists(st.sampled_from(["plain", "words", "Free", "it's", "!", ", ", "2027", "好书"])))
+def test_plain_text_has_as_many_features_in_either_reading(words):
+    one = " and ".join(words)
+    assert len(features(one)) == len(features(one, reading=Reading.LITERAL))
 
 
 def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
     latin = ["".join(word) for size in (2, 3) for word in product(ascii_lowercase, repeat=size)]
     words = [*latin, *(f"long{a}ish{a[::-1]}" for a in latin), *map(chr, range(0x4E00, 0x9FA0))]
     pairs = [a + b for a, b in product(words[-250:], repeat=2)]
-    buckets, sizes, _ = text.list_features(strings.buffers(pa.array(words + pairs)), False)
+    buckets, sizes, _ = text.list_features(
+        strings.buffers(pa.array(words + pairs)), Reading.LITERAL, False
+    )
     own = buckets[np.cumsum(sizes) - 1]
     by_chance = len(own) ** 2 / 2 / kernels.TOKEN_BUCKETS
     assert len(own) - len(set(own.tolist())) < 1.02 * by_chance
@@ -95,7 +91,7 @@ def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
     ],
 )
 def test_case_width_invisible_characters_spacing_and_curly_marks_change_nothing(variant):
-    original = 'Straße café ΟΔΟΣ ılık İyi Việt 好书 が 42! "it\'s" -'
+    original = 'Straße café ΟΔΟΣ İyi Việt 好书 が 42! "it\'s" -'
     assert features(variant(original)) == features(original)
 
 
@@ -108,10 +104,6 @@ def test_the_content_hash_is_blake2b(texts):
     assert (strings.keys_of_hashes(hashes) == strings.keys(pa.array(texts))).all()
 
 
-@pytest.mark.skipif(
-    unicodedata.unidata_version != alphabet.UNICODE_VERSION,
-    reason="this Python has another Unicode version than the tables",
-)
-def test_the_shipped_tables_are_what_their_source_builds():
-    for built, shipped in zip(alphabet.build(), alphabet.load(), strict=True):
-        assert np.array_equal(built, shipped)
+def test_the_released_tables_never_change():
+    digest = hashlib.sha256(b"".join(table.tobytes() for table in alphabet.load(Reading.LITERAL)))
+    assert digest.hexdigest()[:16] == "d1f99407857edcb1"

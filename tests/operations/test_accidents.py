@@ -20,6 +20,8 @@ from triage.scoring import score
 from triage.state import snapshot
 from triage.workspace import files
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def site(cli):

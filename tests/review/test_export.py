@@ -173,7 +173,7 @@ def test_reasons_come_from_the_model_that_scored_and_explanations_add_up(cli, la
     cli("train", "flipped.parquet", "--set", "training.resampling=none")
     cli("review", "export", "b.parquet", "--queue", "confirm_bad")
     strongest = explained["parts"][1]
-    assert strongest["feature"] in text.lower().replace("，", ",").replace("！", "!")
+    assert strongest["feature"] in text
     assert pd.read_parquet("b.parquet").reasons[0].startswith(f"“{strongest['feature']}” -")
 
 

@@ -48,7 +48,7 @@ LONGEST_GRAM = 5
 LONGEST_WORD = 256  # characters of a word that give subwords
 MOST_GRAMS = (LONGEST_WORD + 1) * (LONGEST_GRAM - 1)
 MEMO_BITS = 17
-COUNTED_TOKENS, LEAST_COUNT = 1000, 4  # in a text so long, each doubling of a count is a feature
+COUNTED_TOKENS, LEAST_COUNT = 1000, 2  # in a text so long, each doubling of a count is a feature
 LEAST_PARTED, WIDEST_GAP = 3, 9  # letters of a word that is spelt out, and bytes between them
 LEAST_SPLIT, MOST_PARTED = 4, 40  # letters of a word at either end of such a run, and of the run
 RECENT_BITS = 12
@@ -295,14 +295,14 @@ def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None
         stretched = letter & u8(byte == after) & u8(byte == folded[at + u64(2)])
         digit = u8(kind == VISIBLE | IN_WORD) & u8(byte < 0x61) & (follows | leads)
         around = kinds[at - ONE] | kinds[at + ONE] | (kinds[at + u64(2)] & kinds[at + u64(3)])
-        alone = word & u8(around & IN_WORD == 0)
+        alone = word & u8(around & IN_WORD == 0) & (letter | u8(after == SPACE) | u8(after == 0x2E))
         styled = u8(byte == 0x2A) | u8(byte == 0x5F) | u8(byte == 0x7E) | u8(byte == 0x60)
         symbol = u8(byte == 0x24) | (u8(byte == 0x40) | u8(byte == 0x21)) & leads
         inside = follows & u8(kind == VISIBLE) & (styled | symbol)
         marks[at] = stretched | digit | alone | inside | kind & HAS_TWIN
 
 
-@part
+@inlined
 def _gap(kinds: Bytes, at: int, size: int) -> tuple[int, int]:
     """Where the next word starts, if it is near, or else 0; and the spaces before it."""
     spaces = u64(0)
@@ -313,7 +313,7 @@ def _gap(kinds: Bytes, at: int, size: int) -> tuple[int, int]:
     return u64(0), spaces
 
 
-@part
+@inlined
 def _spelt_out(folded: Bytes, kinds: Bytes, at: int, size: int, letters: Codes) -> tuple[int, int]:
     """Gather lone letters that are parted alike. Returns their number, and where they end."""
     count, digits, end, usual = u64(0), u64(0), at, u64(0)
@@ -337,7 +337,7 @@ def _spelt_out(folded: Bytes, kinds: Bytes, at: int, size: int, letters: Codes) 
     return count if count >= LEAST_PARTED and digits + digits < count else u64(0), end
 
 
-@part
+@inlined
 def _whole_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes) -> tuple[int, int]:
     """Gather a word, through Markdown's marks and the symbols that stand for letters."""
     count, end = u64(0), at
@@ -356,7 +356,7 @@ def _whole_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes) -> tuple[i
     return count, end
 
 
-@part
+@inlined
 def _fold_letters(letters: Codes, count: int, twins: Bytes) -> bool:
     """Put plain letters for look-alikes, accents and digits. Returns whether any has no twin."""
     digits, others, is_foreign = u64(0), u64(0), False
@@ -388,10 +388,11 @@ def _put_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes, count: int, 
             run += ONE
         flags = char >> u64(FLAGS_BIT)
         for _ in range(most if run > 2 and char % u64(WIDE_MARK) >= 0x61 else run):
-            for byte in range(WIDE_BYTES if flags & WIDE else 1):
-                folded[at] = char >> u64(8 * byte)
-                kinds[at] = flags & KINDS >> u64(8 * byte)
-                at += ONE
+            folded[at], kinds[at] = char, flags & KINDS
+            if flags & WIDE:
+                folded[at + ONE], folded[at + u64(2)] = char >> u64(8), char >> u64(16)
+                kinds[at + ONE] = kinds[at + u64(2)] = IN_WORD | WIDE
+            at += u64(WIDE_BYTES) if flags & WIDE else ONE
         n += run
     return at
 
@@ -428,11 +429,16 @@ def _unmask(scratch: Scratch, size: int, twins: Bytes) -> int:
         if not is_spelt_out:
             count, end = _whole_word(folded, kinds, start, letters)
         at = done = max(end, at + ONE)
-        if count:
+        if count > 1 or (count and kinds[start] & HAS_TWIN):
             before = _hash(folded, start, end)
             is_foreign = _fold_letters(letters, count, twins)
-            doubled = _hash(folded, start, _put_word(folded, kinds, start, letters, count, u64(2)))
             stop = _put_word(folded, kinds, start, letters, count, ONE)
+            doubled = u64(0)
+            if stop - start < count:  # it was stretched
+                doubled = _hash(
+                    folded, start, _put_word(folded, kinds, start, letters, count, u64(2))
+                )
+                _put_word(folded, kinds, start, letters, count, ONE)
             _blank(folded, kinds, stop, end)
             plain = _hash(folded, start, stop)
             # Words that are spelt out with spaces run together.
@@ -441,7 +447,7 @@ def _unmask(scratch: Scratch, size: int, twins: Bytes) -> int:
                     extras = _extra(scratch.extras, extras, _hash(folded, start, cut), start)
                 if stop - cut >= LEAST_SPLIT:
                     extras = _extra(scratch.extras, extras, _hash(folded, cut, stop), start)
-            if doubled != plain:
+            if doubled:
                 extras = _extra(scratch.extras, extras, doubled, start)
             if before != plain and not is_foreign:
                 extras = _extra(scratch.extras, extras, before, start)

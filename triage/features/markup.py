@@ -66,7 +66,10 @@ def rendered(texts: Buffers, reading: Reading) -> tuple[Flags, pa.Array | None]:
     """Which of the texts have markup, and what a reader sees of those, if there are any."""
     data, offsets = texts
     found, ends = np.empty((2, len(offsets) - 1), np.int64)
-    out = np.empty(tags.GROWTH * (offsets[-1] - offsets[0]), np.uint8)  # untouched room is free
+    # Untouched room is free, and Arrow's pool spares the page faults of the rest.
+    out = np.frombuffer(
+        pa.allocate_buffer(tags.GROWTH * int(offsets[-1] - offsets[0]) + 8), np.uint8
+    )
     tags.tidy(data, offsets, reading == Reading.LITERAL, found, out, ends)
     has_markup = found > 0
     if not has_markup.any():

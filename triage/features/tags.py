@@ -6,7 +6,7 @@ swallow what follows a stray `<` or an unclosed `<title>`. A site shows it, so t
 
 import numpy as np
 
-from triage.compiled import Bytes, Ints, i64, kernel, part, u8, u64
+from triage.compiled import Bytes, Ints, i64, kernel, part, trailing_zeros, u8, u32, u64
 
 DEEPEST = 2000  # parsing takes time in the square of the depth, so deeper text stays as it is
 LONGEST_NAME = 10
@@ -52,7 +52,13 @@ ESCAPED, COMMENT, COMMENT_END, HIDDEN, NONE, FONT = (
     for word in (b"&lt;", b"<!--", b"-->", b"hidden", b"none", b"font")
 )
 GROWTH = len(ESCAPED)
-ONE = u64(1)
+# So common that it pays to replace them here. Each row is an entity, and last its character.
+USUAL = {"&amp;": "&", "&nbsp;": " ", "&quot;": '"', "&lt;": "<", "&gt;": ">", "&ndash;": "-"}
+USUAL_ENTITIES = np.array(
+    [list(f"{name:7}{char}".encode()) for name, char in USUAL.items()], np.uint8
+)
+USUAL_SIZES = np.array(list(map(len, USUAL)), np.uint64)
+ONE, EACH = u64(1), u64(0x0101010101010101)
 
 
 def _tables() -> tuple[Bytes, Ints, Ints]:
@@ -170,21 +176,47 @@ def _is_entity(data: Bytes, at: int, end: int) -> bool:
 
 
 @part
-def _glance(data: Bytes, start: int, end: int) -> int:
-    """Bits for whether the text has a `<`, and a `&`. It becomes SIMD."""
-    found = u8(0)
+def _glance(data: Bytes, start: int, end: int) -> tuple[int, int]:
+    """Bits for whether the text has a `<` and a `&`, and its `[[` and `{{`. It becomes SIMD."""
+    found, brackets = u8(0), u32(0)
     for at in range(start + ONE, end):
-        before = data[at - ONE]
+        before, byte = data[at - ONE], data[at]
         found = u8(found | u8(before == LESS) | u8(before == AMPERSAND) * u8(2))
-    return found
+        brackets = u32(brackets + u32((before == byte) & ((byte == 0x5B) | (byte == 0x7B))))
+    return found, brackets
 
 
 @part
-def _tidy(data: Bytes, at: int, end: int, out: Bytes, size: int, literal: bool) -> tuple[int, int]:
+def _copy_plain(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
+    """Copy up to the next `<` or `&`, eight bytes at a time. Returns the new `at` and `size`."""
+    while at + u64(8) <= end:
+        eight = u64(0)
+        for n in range(8):
+            eight |= u64(data[at + u64(n)]) << u64(8 * n)
+        for n in range(8):
+            out[size + u64(n)] = eight >> u64(8 * n)
+        less, ampersand = eight ^ EACH * u64(LESS), eight ^ EACH * u64(AMPERSAND)
+        zeros = ((less - EACH) & ~less | (ampersand - EACH) & ~ampersand) & EACH * u64(0x80)
+        if zeros:
+            plain = u64(trailing_zeros(zeros)) >> u64(3)
+            return at + plain, size + plain
+        at, size = at + u64(8), size + u64(8)
+    while at < end and data[at] != LESS and data[at] != AMPERSAND:
+        out[size] = data[at]
+        at, size = at + ONE, size + ONE
+    return at, size
+
+
+@part
+def _tidy(
+    data: Bytes, at: int, end: int, out: Bytes, size: int, is_literal: bool, wiki: bool
+) -> tuple[int, int]:
     """Copy a text to `out` for the parser. Return what was found, and the new size of `out`."""
     first, found, depth, opened, tagged, unclosed = at, 0, 0, False, False, 0
-    brackets, wiki = 0, False
-    while at < end:
+    while True:
+        at, size = _copy_plain(data, at, end, out, size)
+        if at == end:
+            break
         byte = data[at]
         if byte == LESS:
             closing = at + ONE < end and data[at + ONE] == SLASH
@@ -218,18 +250,15 @@ def _tidy(data: Bytes, at: int, end: int, out: Bytes, size: int, literal: bool) 
             if meaning & BLOCK:
                 out[size] = SPACE
                 size += ONE
-            if meaning & BREAKS and bare_end:
+            if meaning & BREAKS and bare_end and not found & STYLED:  # or it may end a hidden one
                 at = bare_end
                 continue
             found |= PARSE | styled | meaning & (HIDES | LINKS)
-        elif byte == AMPERSAND:
+        else:
             found |= PARSE
-        elif (byte == 0x5B or byte == 0x7B) and at > first and data[at - ONE] == byte:
-            brackets += 1
         out[size] = byte
         at, size = at + ONE, size + ONE
-    # Wiki markup borrows a few tags. It is parsed only if they may hide something.
-    wiki = (wiki or brackets >= (1 if literal else WIKI_LINKS)) and (literal or not found & STYLED)
+    wiki = wiki and (is_literal or not found & STYLED)
     return found | HTML if opened or (tagged and not wiki) else 0, size
 
 
@@ -237,35 +266,49 @@ def _tidy(data: Bytes, at: int, end: int, out: Bytes, size: int, literal: bool) 
 def _without_comments(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
     """Copy a text that is not HTML. Return what was found, and the new size of `out`."""
     found, may_close = 0, True
-    while at < end:
-        byte = data[at]
+    while True:
+        at, size = _copy_plain(data, at, end, out, size)
+        if at == end:
+            return found, size
+        byte, after = data[at], at + ONE
         if byte == LESS and may_close and _is_at(data, at, end, COMMENT):
-            after = _after_comment(data, at, end)
-            may_close = after > 0
+            close = _after_comment(data, at, end)
+            may_close = close > 0
             if may_close:
-                at, found = after, found | COPIED
+                at, found = close, found | COPIED
                 continue
-        elif byte == AMPERSAND and _is_entity(data, at, end):
-            found |= ENTITIES
+        elif byte == LESS:
+            found |= _attributes(data, after, min(end, after + u64(LONGEST_TAG)))[1]
+        elif _is_entity(data, at, end):
+            for n in range(len(USUAL_SIZES)):
+                if _is_at(data, at, end, USUAL_ENTITIES[n, : USUAL_SIZES[n]]):
+                    byte, after = USUAL_ENTITIES[n, -1], at + USUAL_SIZES[n]
+            found |= ENTITIES if after == at + ONE else COPIED
         out[size] = byte
-        at, size = at + ONE, size + ONE
-    return found, size
+        at, size = after, size + ONE
 
 
 @kernel
-def tidy(data: Bytes, offsets: Ints, literal: bool, found: Ints, out: Bytes, ends: Ints) -> None:
+def tidy(data: Bytes, offsets: Ints, is_literal: bool, found: Ints, out: Bytes, ends: Ints) -> None:
     """Copy the texts that have markup to `out`. HTML gets a space before each tag that parts words,
-    and in place of each plain `<p>` and `<br>`. Other text is left as it is if it is `literal`. For
-    each text, note what was found, which is 0 unless it was copied, and where its copy ends."""
+    and in place of each plain `<p>` and `<br>`. For each text, note what was found, which is 0
+    unless it was copied, and where its copy ends.
+
+    Wiki markup borrows a few tags, and is parsed only if they may hide something. It and other text
+    lose their comments and entities, unless the reading is literal.
+    """
     size = u64(0)
     for row in range(len(found)):
         at, end = u64(offsets[row]), u64(offsets[row + 1])
-        has, marked, after = _glance(data, at, end), 0, size
+        (has, brackets), marked, after = _glance(data, at, end), 0, size
         while at < end and data[at] <= SPACE:
             at += ONE
-        if has & 1:
-            marked, after = _tidy(data, at, end, out, size, literal)
-        if has and not marked and not literal:
+        is_wiki = has & 1 > 0 and brackets >= (1 if is_literal else WIKI_LINKS)
+        if has & 1 and (data[at] == LESS or not is_wiki):
+            marked, after = _tidy(data, at, end, out, size, is_literal, is_wiki)
+        if has and not marked and not is_literal:
             marked, after = _without_comments(data, at, end, out, size)
+            if marked & STYLED:
+                marked, after = _tidy(data, at, end, out, size, is_literal, is_wiki)
         size = after if marked else size
         found[row], ends[row] = marked, size

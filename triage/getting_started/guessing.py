@@ -19,7 +19,7 @@ WORDS = {
 }
 NEGATIONS = frozenset({"not", "non", "no"})
 FILLERS = frozenset({"is", "was", "has", "label", "flag"})
-YES, NO = ("1", "true", "yes", "是"), ("0", "false", "no", "否")
+YES, NO = ("1", "true", "yes", "positive", "是"), ("0", "false", "no", "negative", "否")
 OPPOSITE = {"good": "bad", "bad": "good"}
 MOST_LABELS = 20
 PROSE_BYTES = 15  # the mean length from which a column may be the text

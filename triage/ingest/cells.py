@@ -48,7 +48,12 @@ def cell_as_text(value: Any) -> str | None:
         return "\n".join(cell_as_text(item) or "" for item in value)
     if isinstance(value, list) and any(map(_is_piece, value)):
         pieces = (item.get("text") if isinstance(item, dict) else item for item in value)
-        return "".join(cell_as_text(piece) or "" for piece in pieces)
+        # Pieces of one kind would have been one, unless they are paragraphs.
+        are_blocks = all(
+            isinstance(item, dict) and item.keys() == {"type", "text"} and item["type"] == "text"
+            for item in value
+        )
+        return ("\n" * are_blocks).join(cell_as_text(piece) or "" for piece in pieces)
     if isinstance(value, list | dict):
         return cell_as_text(json.dumps(value, ensure_ascii=False, default=_as_json))
     return str(value)

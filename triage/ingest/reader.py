@@ -17,7 +17,7 @@ from triage.ingest.formats import (
     workbook,
 )
 from triage.ingest.headers import ColumnRequest
-from triage.ingest.sources import FORMATS, Source
+from triage.ingest.sources import COMPRESSIONS, FORMATS, Source
 from triage.settings import Files
 
 BATCH_BYTES = 16 * limits.MB
@@ -56,7 +56,10 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
     if source.problem:
         raise FileError(source.problem)
     if source.format is None:
-        raise FileError(f"{source.path} has no known extension ({', '.join(FORMATS)}).")
+        raise FileError(
+            f"{source.path} has no known extension ({', '.join(FORMATS)}; perhaps then "
+            f"{', '.join(COMPRESSIONS)}). Unpack it, or save it as one of those."
+        )
     with blaming(source), source.at_hand() as near:
         if near.size and source.format == "archive":
             for member in archive.members(near):

@@ -48,13 +48,15 @@ def members(source: Source) -> Iterator[Member]:
         found = {one.filename: one for one in archive.infolist() if not one.is_dir()}
         if sum(one.file_size for one in found.values()) > streams.most_unpacked(source):
             raise streams.expands_too_far(source)
+        if any(listing.DELTA_LOG in name.split("/") for name in found):
+            raise FileError(f"{source.path} {listing.IS_DELTA}")
         if not (names := listing.data_files(listing.visible(found), source.path)):
             raise FileError(f"{source.path} has no file of a known format ({', '.join(FORMATS)}).")
         for name in names:
-            if found[name].flag_bits & ENCRYPTED or format_of(name) == "archive":
-                raise FileError(
-                    f"{source.path} has a password, or another archive. Unpack it first."
-                )
+            if found[name].flag_bits & ENCRYPTED:
+                raise FileError(f"{source.path} has a password. Unpack it first.")
+            if format_of(name) == "archive":
+                raise FileError(f"{source.path} holds the archive {name}. Unpack it first.")
             yield Member(
                 source.path,
                 name,

@@ -20,7 +20,7 @@ def _is_table(head: bytes, source: Source, request: ColumnRequest, options: File
     """Excel saves "Unicode text" as a .txt file. Raises FileError for rows that we cannot read."""
     if ".txt" not in source.name.lower():
         return False
-    if head.lstrip().startswith(b"__label__"):
+    if re.match(rb"\s*(__label__|[^\n]*\s__label__\S+\s*\n)", head):
         raise FileError(
             f"{source.path} looks like fastText's format. Convert it to a table, with the label "
             f"and the text in two columns. {AS_ARTICLE}"

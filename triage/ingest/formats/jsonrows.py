@@ -76,6 +76,8 @@ def _unwrapped(source: Source, found: Iterator[Block], request: ColumnRequest) -
             raise FileError(
                 f"{source.path} has several lists of rows: {names}. Save each by itself."
             )
+        if not outer and not is_plain and len(objects) == 1 and [] in objects[0].values():
+            continue  # a page with no rows
         if not outer:
             yield block
             continue
@@ -98,6 +100,10 @@ def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.
             if dict in map(type, values := found[name] or ()):
                 note = f"{rows.MALFORMED}: '{name}' is an object; write one record for each article"
                 problems |= {n: note for n, value in enumerate(values) if type(value) is dict}
+        for name in request.ids:
+            if list in map(type, values := found[name] or ()):
+                note = f"{rows.MALFORMED}: '{name}' is a list; write one record for each article"
+                problems |= {n: note for n, value in enumerate(values) if type(value) is list}
         columns = {
             name: values or [None] * len(numbers)
             for name, values in found.items()
