@@ -41,6 +41,7 @@ def measure(corpus: Path, spec: dict, overrides: list[str]) -> dict:
     return {
         "corpus": corpus.name,
         "AP bad": precision,
+        "AP good": average_precision_score(good, score),
         "best peer": peer,
         "lead": precision - peer,
         "calibration error": (mass * abs(said - true)).sum(),

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Floats
+from triage.compiled import Floats, Ints
 from triage.features import markup, strings, text
 from triage.model import passages
 from triage.model.card import Passages
@@ -18,7 +18,8 @@ from triage.model.head import Head, TextScorer
 PAGES, TEXTS_A_PAGE, MOST_PAGE_TOKENS = 1500, 20, 2_000_000
 LEAST_TEXTS = 40
 LONG_SHARE = 0.25  # if more of the texts that are not bad are so much longer, bad means thin
-FALSE_ALARMS = 0.01  # the share of harmless pages, and of real texts that are not bad
+FALSE_PAGES, FOUND_PAGES = 0.004, 0.92  # the shares of harmless pages, and of those with a bad text
+FALSE_ALARMS = 0.01  # the share of real texts that are not bad
 
 
 def choose(head: Head, texts: Sequence[str], grades: Floats, seed: int) -> Passages | None:
@@ -40,9 +41,19 @@ def choose(head: Head, texts: Sequence[str], grades: Floats, seed: int) -> Passa
     if len(long) > LONG_SHARE * passing.sum():
         return None
     count = min(PAGES, MOST_PAGE_TOKENS // (TEXTS_A_PAGE * int(tokens[harmless].mean()) + 1) + 1)
-    drawn = np.random.default_rng(seed).choice(harmless, (count, TEXTS_A_PAGE))
-    pages = pa.array([" ".join(plain.take(page).to_pylist()) for page in drawn], pa.large_string())
-    alarm = min(np.quantile(worst(strings.buffers(pages), range(count)), FALSE_ALARMS), 0)
+    rng, alarming = np.random.default_rng(seed), np.flatnonzero(logits < passages.ALARM_LOGIT)
+
+    def worst_of_pages(drawn: Ints) -> Floats:
+        pages = [" ".join(plain.take(page).to_pylist()) for page in drawn]
+        return worst(strings.buffers(pa.array(pages, pa.large_string())), range(len(drawn)))
+
+    drawn = rng.choice(harmless, (count, TEXTS_A_PAGE))
+    alarm = min(np.quantile(worst_of_pages(drawn), FALSE_PAGES), 0)
+    # A few texts decide that quantile, so the alarm is no looser than finding the others needs.
+    if len(alarming) >= LEAST_TEXTS:
+        buried = drawn[: count // 3 + 1]
+        buried[:, TEXTS_A_PAGE // 2] = rng.choice(alarming, len(buried))
+        alarm = min(alarm, np.quantile(worst_of_pages(buried), FOUND_PAGES))
     wronged = (worst(own, long) < alarm).sum()
     if (
         wronged > FALSE_ALARMS * passing.sum()
