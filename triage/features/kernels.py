@@ -293,7 +293,8 @@ def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None
             _is_letter(after, kinds[at + ONE]),
         )
         stretched = letter & u8(byte == after) & u8(byte == folded[at + u64(2)])
-        digit = u8(kind == VISIBLE | IN_WORD) & u8(byte < 0x61) & (follows | leads)
+        spells = u8(byte < 0x61) & u8(byte != 0x32) & u8(byte != 0x36)  # 2 and 6 stand for nothing
+        digit = u8(kind == VISIBLE | IN_WORD) & spells & (follows | leads)
         around = kinds[at - ONE] | kinds[at + ONE] | (kinds[at + u64(2)] & kinds[at + u64(3)])
         alone = word & u8(around & IN_WORD == 0) & (letter | u8(after == SPACE) | u8(after == 0x2E))
         styled = u8(byte == 0x2A) | u8(byte == 0x5F) | u8(byte == 0x7E) | u8(byte == 0x60)
