@@ -282,10 +282,16 @@ def _is_letter(byte: int, kind: int) -> int:
     return u8(kind == VISIBLE | IN_WORD) & u8(byte >= 0x61)
 
 
+@inlined
+def _is_digit(byte: int, kind: int) -> int:
+    return u8(kind == VISIBLE | IN_WORD) & u8(byte < 0x61)
+
+
 @part
 def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None:
     """Mark what may be a disguise. It has no branch, so it becomes SIMD."""
-    for at in range(ONE, size + u64(32)):
+    marks[ONE] = kinds[ONE] & IN_WORD  # it has too little before it for the tests below
+    for at in range(u64(2), size + u64(32)):
         byte, kind, after = folded[at], kinds[at], folded[at + ONE]
         letter, word = _is_letter(byte, kind), u8(kind & IN_WORD > 0)
         follows, leads = (
@@ -293,8 +299,15 @@ def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None
             _is_letter(after, kinds[at + ONE]),
         )
         stretched = letter & u8(byte == after) & u8(byte == folded[at + u64(2)])
-        spells = u8(byte < 0x61) & u8(byte != 0x32) & u8(byte != 0x36)  # 2 and 6 stand for nothing
-        digit = u8(kind == VISIBLE | IN_WORD) & spells & (follows | leads)
+        # 2 and 6 stand for no letter, and three digits in a row are a number.
+        spells = _is_digit(byte, kind) & u8(byte != 0x32) & u8(byte != 0x36)
+        number_follows = _is_digit(after, kinds[at + ONE]) & _is_digit(
+            folded[at + u64(2)], kinds[at + u64(2)]
+        )
+        number_precedes = _is_digit(folded[at - ONE], kinds[at - ONE]) & _is_digit(
+            folded[at - u64(2)], kinds[at - u64(2)]
+        )
+        digit = spells & (follows & (number_follows ^ u8(1)) | leads & (number_precedes ^ u8(1)))
         around = kinds[at - ONE] | kinds[at + ONE] | (kinds[at + u64(2)] & kinds[at + u64(3)])
         alone = word & u8(around & IN_WORD == 0) & (letter | u8(after == SPACE) | u8(after == 0x2E))
         styled = u8(byte == 0x2A) | u8(byte == 0x5F) | u8(byte == 0x7E) | u8(byte == 0x60)

@@ -5,13 +5,13 @@ import re
 import threading
 from collections.abc import Mapping
 from functools import lru_cache
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from triage.compiled import Flags
+from triage.compiled import Flags, Ints
 from triage.features import strings, tags, text
 from triage.features.alphabet import Reading
 from triage.features.text import Buffers
@@ -62,41 +62,53 @@ def _unescaped(texts: list[bytes]) -> list[str]:
     return [html.unescape(one.decode(errors="replace")) for one in texts]
 
 
-def rendered(texts: Buffers, reading: Reading) -> tuple[Flags, pa.Array | None]:
-    """Which of the texts have markup, and what a reader sees of those, if there are any."""
+class Layer(NamedTuple):
+    """What a reader sees of some of the texts. A later layer replaces those that it `skips`."""
+
+    rows: Ints
+    texts: pa.Array
+    skips: Flags
+
+
+def rendered(texts: Buffers, reading: Reading) -> list[Layer]:
+    """For the texts that have markup. The first layer has them all."""
     data, offsets = texts
     found, ends = np.empty((2, len(offsets) - 1), np.int64)
     # Untouched room is free, and Arrow's pool spares the page faults of the rest.
-    out = np.frombuffer(
-        pa.allocate_buffer(tags.GROWTH * int(offsets[-1] - offsets[0]) + 8), np.uint8
-    )
+    room = pa.allocate_buffer(tags.GROWTH * int(offsets[-1] - offsets[0]) + 8)
+    out = np.frombuffer(room, np.uint8)
     tags.tidy(data, offsets, reading == Reading.LITERAL, found, out, ends)
-    has_markup = found > 0
-    if not has_markup.any():
-        return has_markup, None
-    found, starts = found[has_markup], np.append(0, ends[has_markup])
-    seen = pa.LargeStringArray.from_buffers(len(found), pa.py_buffer(starts), pa.py_buffer(out))
+    if not len(rows := np.flatnonzero(found)):
+        return []
+    found, starts = found[rows], np.append(0, ends[rows])
+    tidied = pa.LargeStringArray.from_buffers(len(rows), pa.py_buffer(starts), room)
+    escaped, hard = found & tags.ENTITIES > 0, found & tags.PARSE > 0
+    layers = [Layer(rows, tidied, escaped | hard)]
 
     def copies(chosen: Flags) -> list[bytes]:
         spans = zip(starts[:-1][chosen].tolist(), starts[1:][chosen].tolist(), strict=True)
         return [out[start:end].tobytes() for start, end in spans]
 
-    if (escaped := found & tags.ENTITIES > 0).any():
-        seen = pc.replace_with_mask(seen, escaped, pa.array(_unescaped(copies(escaped)), seen.type))
-    if (hard := found & tags.PARSE > 0).any():
-        pages = copies(hard)
+    if layers[0].skips.any():
+        pages, seen = copies(hard), _unescaped(copies(escaped))
         with _parsing:
-            parsed = pa.array(_parsed(pages, found[hard].tolist()), seen.type)
-        seen = parsed if hard.all() else pc.replace_with_mask(seen, hard, parsed)
-    return has_markup, seen
+            seen += _parsed(pages, found[hard].tolist()) if pages else ()
+        redone = np.concatenate([rows[escaped], rows[hard]])
+        layers.append(Layer(redone, pa.array(seen, tidied.type), np.zeros(len(seen), bool)))
+    return layers
 
 
 def visible(texts: strings.Strings, reading: Reading) -> pa.Array:
     texts = strings.whole(texts)
-    has_markup, seen = rendered(strings.buffers(texts), reading)
-    return texts if seen is None else pc.replace_with_mask(texts, has_markup, seen.cast(texts.type))
+    if not (layers := rendered(strings.buffers(texts), reading)):
+        return texts
+    places, parts = np.arange(len(texts)), [texts]
+    for layer in layers:
+        places[layer.rows] = sum(map(len, parts)) + np.arange(len(layer.rows))
+        parts.append(layer.texts.cast(texts.type))
+    return pa.concat_arrays(parts).take(places)
 
 
 def visible_text(one: str, reading: Reading) -> str:
-    seen = rendered(text.of_one(one), reading)[1] if "<" in one or "&" in one else None
-    return one if seen is None else seen[0].as_buffer().to_pybytes().decode(errors="replace")
+    layers = rendered(text.of_one(one), reading) if "<" in one or "&" in one else []
+    return layers[-1].texts[0].as_buffer().to_pybytes().decode(errors="replace") if layers else one

@@ -6,7 +6,7 @@ swallow what follows a stray `<` or an unclosed `<title>`. A site shows it, so t
 
 import numpy as np
 
-from triage.compiled import Bytes, Ints, i64, kernel, part, trailing_zeros, u8, u32, u64
+from triage.compiled import Bytes, Ints, i64, inlined, kernel, part, trailing_zeros, u8, u32, u64
 
 DEEPEST = 2000  # parsing takes time in the square of the depth, so deeper text stays as it is
 LONGEST_NAME = 10
@@ -186,6 +186,24 @@ def _glance(data: Bytes, start: int, end: int) -> tuple[int, int]:
     return found, brackets
 
 
+@inlined
+def _spells(data: Bytes, at: int, word: Bytes) -> int:
+    same = u8(1)
+    for n in range(4):
+        same = u8(same & u8(data[at + u64(n)] | 0x20 == word[n] | 0x20))
+    return same
+
+
+@part
+def _may_hide(data: Bytes, start: int, end: int) -> bool:
+    """Whether the text has the start of a comment, or of a word that hides. It becomes SIMD."""
+    found = u8(0)
+    for at in range(start, max(end, start + u64(3)) - u64(3)):
+        hiding = _spells(data, at, HIDDEN) | _spells(data, at, NONE) | _spells(data, at, FONT)
+        found = u8(found | hiding | _spells(data, at, COMMENT))
+    return found > 0
+
+
 @part
 def _copy_plain(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
     """Copy up to the next `<` or `&`, eight bytes at a time. Returns the new `at` and `size`."""
@@ -306,7 +324,7 @@ def tidy(data: Bytes, offsets: Ints, is_literal: bool, found: Ints, out: Bytes, 
         is_wiki = has & 1 > 0 and brackets >= (1 if is_literal else WIKI_LINKS)
         if has & 1 and (data[at] == LESS or not is_wiki):
             marked, after = _tidy(data, at, end, out, size, is_literal, is_wiki)
-        if has and not marked and not is_literal:
+        if not marked and not is_literal and (has & 2 or (has and _may_hide(data, at, end))):
             marked, after = _without_comments(data, at, end, out, size)
             if marked & STYLED:
                 marked, after = _tidy(data, at, end, out, size, is_literal, is_wiki)

@@ -99,10 +99,15 @@ class TextScorer:
         return logits
 
     def logits(self, texts: text.Buffers) -> Floats:
-        has_markup, seen = markup.rendered(texts, self._reading)
+        layers, has_markup = (
+            markup.rendered(texts, self._reading),
+            np.zeros(len(texts[1]) - 1, bool),
+        )
+        if layers:
+            has_markup[layers[0].rows] = True
         logits = self.of_plain(texts, skipped=has_markup)
-        if seen is not None:
-            logits[has_markup] = self.of_plain(strings.buffers(seen))
+        for layer in layers:
+            logits[layer.rows] = self.of_plain(strings.buffers(layer.texts), layer.skips)
         return logits
 
 
