@@ -20,7 +20,7 @@ from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import COMPRESSIONS, FORMATS, Source
 from triage.settings import Files
 
-BATCH_BYTES = 16 * limits.MB
+BATCH_BYTES = 7 * limits.MB
 BATCH_ROWS = 32_768
 READERS: dict[str, Callable[[Source, ColumnRequest, Files], Iterator[pa.Table]]] = {
     "database": database.read,

@@ -15,7 +15,7 @@ from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.settings import Files
 
-BATCH_BYTES = 4 * limits.MB
+BATCH_BYTES = 9 * limits.MB  # more than the reader's, which then need not join and copy them
 MOST_BATCH_ROWS = 4096  # a column of few distinct values is far larger decoded than stored
 
 
