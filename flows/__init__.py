@@ -5,6 +5,7 @@ import atexit
 import os
 import shutil
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -22,13 +23,14 @@ def _turn_analytics_off() -> None:
 
 def _find_a_home() -> None:
     """Prefect needs a folder to write in, and a container's user often has none."""
-    home = Path(os.path.expanduser("~/.prefect"))  # noqa: PTH111 (pathlib raises if there is no home)
-    nearest = next((one for one in (home, *home.parents) if os.access(one, os.F_OK)), home)
-    if "PREFECT_HOME" not in os.environ and not (
-        home.is_absolute() and os.access(nearest, os.W_OK)
-    ):
-        os.environ["PREFECT_HOME"] = folder = tempfile.mkdtemp(prefix="triage-prefect-")
-        atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    if "PREFECT_HOME" in os.environ:
+        return
+    with suppress(OSError, RuntimeError):
+        (home := Path.home() / ".prefect").mkdir(parents=True, exist_ok=True)
+        if os.access(home, os.W_OK):
+            return
+    os.environ["PREFECT_HOME"] = folder = tempfile.mkdtemp(prefix="triage-prefect-")
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
 
 
 _find_a_home()

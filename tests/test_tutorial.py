@@ -27,7 +27,11 @@ def perform(command, server):
     path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
     environment = os.environ | server.environment | {"PATH": path}
     with subprocess.Popen(
-        ["bash", "-c", command], env=environment, stdout=subprocess.PIPE
+        ["bash", "-c", command],
+        env=environment,
+        stdout=subprocess.PIPE,
+        # A background job starts with Ctrl-C ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
         if command == "triage schedule":
             eventually(lambda: server.get("/deployments/name/triage/triage").is_success)

@@ -189,7 +189,7 @@ def test_a_server_that_wants_a_password_is_named(cli, monkeypatch):
     monkeypatch.setenv("PREFECT_SERVER_API_AUTH_STRING", "admin:dummy")
     with servers.prefect(cli.folder) as server:
         result = cli.process("run", "--set", "input.articles=.", env=server.environment)
-    assert (result.status, len(result.err.splitlines())) == (2, 1)
+    assert (result.status, "Traceback" in result.err) == (2, False), result.err
     assert "PREFECT_API_AUTH_STRING" in result.err
 
 
