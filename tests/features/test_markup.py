@@ -111,3 +111,11 @@ def test_html_too_deep_to_parse_quickly_is_text():
     fits, deep = ("<div>" * depth + "x" for depth in (tags.DEEPEST, tags.DEEPEST + 1))
     assert seen(fits).split() == ["x"]
     assert seen(deep) == deep
+
+
+@pytest.mark.parametrize(
+    ("piece", "end"), [("<!--", "-->"), ("<title></b>", "</title>"), ('<a =" ="', ">")]
+)
+def test_no_markup_takes_quadratic_time(piece, end):
+    """It would take hours, and meet the tests' timeout."""
+    assert seen(f"<p>Buy{piece * 400_000}{end}").split()[0].startswith("Buy")

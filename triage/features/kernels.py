@@ -346,7 +346,7 @@ def _spelt_out(folded: Bytes, kinds: Bytes, at: int, size: int, letters: Codes) 
             and not kinds[_char_at(folded, kinds, at)[1]] & IN_WORD
         ):
             return u64(0), end  # "a f.r.e.e": this letter starts a word of its own
-        if spaces != usual:
+        if spaces != usual or digits > LEAST_SPLIT + count // u64(2):  # or it is a row of numbers
             break
     return count if count >= LEAST_PARTED and digits + digits < count else u64(0), end
 

@@ -125,8 +125,8 @@ def _is_zero(data: Bytes, at: int, end: int) -> bool:
 @part
 def _attributes(data: Bytes, at: int, end: int) -> tuple[bool, int]:
     """Whether what follows a name ends as a tag does, and STYLED if it may hide its element."""
-    quote, styled, has_value, words = 0, 0, False, 0
-    while at < end:
+    quote, styled, has_value, words, brackets = 0, 0, False, 0, 0
+    while at < end and brackets < MOST_UNCLOSED:
         byte = data[at]
         if byte == quote or (
             not quote and (byte == 0x22 or byte == 0x27) and data[at - ONE] == EQUALS
@@ -134,7 +134,7 @@ def _attributes(data: Bytes, at: int, end: int) -> tuple[bool, int]:
             quote = 0 if quote else byte
         elif not quote and (byte == LESS or byte == MORE):
             return byte == MORE and (has_value or words < 2 or styled > 0), styled
-        has_value |= byte == EQUALS
+        has_value, brackets = has_value or byte == EQUALS, brackets + (byte == LESS)
         words += byte > SLASH and data[at - ONE] <= SPACE
         letter = byte | 0x20
         if letter == 0x68 or letter == 0x6E or letter == 0x66:
@@ -146,16 +146,16 @@ def _attributes(data: Bytes, at: int, end: int) -> tuple[bool, int]:
 
 
 @part
-def _is_closed(data: Bytes, name: int, at: int, end: int) -> bool:
-    """Whether the name from `name` to `at` has an end tag."""
+def _end_tag(data: Bytes, name: int, at: int, end: int) -> int:
+    """Where the name from `name` to `at` has its end tag, or 0."""
     for place in range(at, end):
         if (
             data[place - ONE] == LESS
             and data[place] == SLASH
             and _is_at(data, place + ONE, end, data[name:at])
         ):
-            return True
-    return False
+            return place
+    return u64(0)
 
 
 @part
@@ -231,6 +231,7 @@ def _tidy(
 ) -> tuple[int, int]:
     """Copy a text to `out` for the parser. Return what was found, and the new size of `out`."""
     first, found, depth, opened, tagged, unclosed = at, 0, 0, False, False, 0
+    closes = u64(0)  # the end of the comment or script that we are in, which is looked for once
     while True:
         at, size = _copy_plain(data, at, end, out, size)
         if at == end:
@@ -242,13 +243,17 @@ def _tidy(
             meaning, after = _name(data, start, end)
             bare_end, is_tag, styled = _bare_end(data, after, end), False, 0
             if _is_at(data, at, end, COMMENT):
-                is_tag = unclosed < MOST_UNCLOSED and _after_comment(data, at, end) > 0
+                if closes <= at and unclosed < MOST_UNCLOSED:
+                    closes = _after_comment(data, at, end)
+                is_tag = closes > at
                 unclosed, tagged = unclosed + (not is_tag), tagged or is_tag
             elif after > start and (CODES[data[start]] <= 26 or meaning & DOCTYPE > 0):
                 is_tag, styled = _attributes(data, after, min(end, after + u64(LONGEST_TAG)))
                 is_tag |= meaning & DOCTYPE > 0
                 if is_tag and meaning & RUNS_ON and not closing:
-                    is_tag = unclosed < MOST_UNCLOSED and _is_closed(data, start, after, end)
+                    if closes <= at and unclosed < MOST_UNCLOSED:
+                        closes = _end_tag(data, start, after, end)
+                    is_tag = closes > at
                     unclosed += not is_tag
             if not is_tag:
                 for n in range(GROWTH):
