@@ -128,12 +128,16 @@ def connected(*, port: int | None = None, workspace: str = "") -> Iterator[str]:
         "-P",
         "-m",
         "triage.flows.server",
-        str(listener.fileno()),
+        str(port),
         str(int(lasting)),
     ]
     with tempfile.TemporaryFile() as output:
         pipes: dict[str, Any] = {"stdin": subprocess.PIPE, "stdout": output, "stderr": output}
-        pipes["pass_fds"] = [listener.fileno()]
+        if os.name == "nt":  # which cannot hand it on
+            listener.close()
+        else:
+            pipes["pass_fds"] = [listener.fileno()]
+            command.append(str(listener.fileno()))
         # In a session of its own, Ctrl-C does not reach it before the flow's state is saved.
         with subprocess.Popen(command, env=environment, start_new_session=True, **pipes) as server:
             listener.close()
@@ -158,15 +162,15 @@ def _stop_with_parent() -> None:
     os._exit(1)
 
 
-def _serve(descriptor: int, lasting: bool) -> None:
+def _serve(port: int, lasting: int, *descriptors: int) -> None:
     threading.Thread(target=_stop_with_parent, daemon=True).start()
     import uvicorn
     from prefect.server.api.server import create_app
 
     app = create_app(ephemeral=not lasting, final=True)
-    config = uvicorn.Config(app, log_level="error", timeout_graceful_shutdown=2)
-    uvicorn.Server(config).run([socket.socket(fileno=descriptor)])
+    config = uvicorn.Config(app, HOST, port, log_level="error", timeout_graceful_shutdown=2)
+    uvicorn.Server(config).run([socket.socket(fileno=one) for one in descriptors] or None)
 
 
 if __name__ == "__main__":
-    _serve(int(sys.argv[1]), sys.argv[2] == "1")
+    _serve(*map(int, sys.argv[1:]))
