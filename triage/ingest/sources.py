@@ -50,16 +50,21 @@ class Source:
     may_grow: bool = field(default=False, compare=False)  # so an unended last row is not taken
 
     @property
+    def own_path(self) -> str:
+        """The path that tells its format and its folder."""
+        return self.path
+
+    @property
     def compression(self) -> str | None:
-        return COMPRESSIONS.get(PurePath(self.path).suffix.lower())
+        return COMPRESSIONS.get(PurePath(self.own_path).suffix.lower())
 
     @property
     def format(self) -> str | None:
-        return format_of(self.path)
+        return format_of(self.own_path)
 
     @property
     def folder(self) -> PurePath:
-        return PurePath(self.path).parent
+        return PurePath(self.own_path).parent
 
     def open(self) -> BinaryIO:
         if self.content is not None:

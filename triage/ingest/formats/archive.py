@@ -5,12 +5,11 @@ import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import PurePath
 from typing import Any, BinaryIO
 
 from triage.errors import FileError
 from triage.ingest import listing, streams
-from triage.ingest.sources import COMPRESSIONS, FORMATS, Source, format_of
+from triage.ingest.sources import FORMATS, Source, format_of
 
 ERRORS = (zipfile.BadZipFile, zlib.error, NotImplementedError)
 ENCRYPTED = 1  # among a member's flags
@@ -23,16 +22,8 @@ class Member(Source):
     opener: Callable[[], Any] = field(kw_only=True)
 
     @property
-    def compression(self) -> str | None:
-        return COMPRESSIONS.get(PurePath(self.name).suffix.lower())
-
-    @property
-    def format(self) -> str | None:
-        return format_of(self.name)
-
-    @property
-    def folder(self) -> PurePath:
-        return PurePath(self.name).parent
+    def own_path(self) -> str:
+        return self.name
 
     @property
     def can_seek(self) -> bool:
