@@ -10,7 +10,7 @@ AUDIT, OVERRIDE = "audit", "override"  # with the queues, where a batch's row ma
 SUSPECT_ROWS = "held"  # the table of a run that keeps the text of suspects; see state/suspects.py
 
 UNSCORED = "unscored"  # the table of a run with the sightings that have no score
-REJECTED_ROUTE, RECALLED_ROUTE = "rejected", "recalled"  # in place of their routes
+REJECTED_ROUTE = "rejected"  # in place of a route, as is "recalled" in state/retention.py
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
 TIME = pa.timestamp("us", "UTC")
 
