@@ -15,7 +15,7 @@ import pytest
 import triage
 from tests.site import Killed, Site
 from triage.operations import erasure, retention
-from triage.review import decisions
+from triage.review import decisions, verdicts
 from triage.scoring import score
 from triage.state import snapshot
 from triage.workspace import files
@@ -315,3 +315,46 @@ def test_a_restore_reads_an_archived_file_before_a_later_one(site, fine, spam):
     site.restore()
     site.run()
     assert site.agreed() == {"a": "suppress"}
+
+
+@pytest.mark.parametrize(
+    ("name", "is_renamed", "decision"),
+    [("day3.csv", False, "suppress"), ("day3.csv", True, "promote"), ("a.csv", False, "promote")],
+)
+def test_an_old_files_very_rows_are_news_in_the_next_export(
+    site, fine, spam, name, is_renamed, decision
+):
+    first = site.drop([("a", spam)])
+    site.judge(a="bad")
+    site.drop([("a", fine)])
+    site.run()
+    verdicts.override(site.project, "a", "good", None, None)
+    (os.rename if is_renamed else shutil.copy)(first, f"in/{name}")
+    site.run()
+    assert site.agreed() == {"a": decision}
+
+
+@pytest.mark.parametrize(("name", "lost"), [("day1-copy.csv", 8), ("other.csv", 3)])
+def test_a_copy_that_stops_short_changes_no_decision(site, texts, name, lost):
+    fine, spam = texts["confirm_good"][:2], texts["confirm_bad"][0]
+    first = Path("in/day1.csv")
+    first.write_text(f'text,id\n"{spam}",a\n"{fine[0]}",47\nhi,4711\n')
+    site.judge(a="bad", **{"47": "good"})
+    site.drop([("a", fine[1])], "edits.csv")
+    site.judge(a="ordinary")
+    before = site.agreed()
+    assert before["47"] == "promote"
+    for content in (first.read_bytes()[:-lost], first.read_bytes()):
+        Path("in", name).write_bytes(content)
+        for _ in range(2):
+            site.run()
+            assert site.agreed() == before
+
+
+def test_scoring_by_hand_leaves_the_row_that_a_program_is_writing(site, spam):
+    with Path("in/a.csv").open("w") as file:
+        print(f'text,id\nfine,1\n"{spam}",47', end="", file=file, flush=True)
+        assert score.score(site.project, None).rejected_by_reason == {"unfinished row": 1}
+        file.write("11")
+    score.score(site.project, None)
+    assert [one for one in site.decisions() if one != "1"] == ["4711"]

@@ -2,6 +2,7 @@
 
 import io
 import os
+import stat
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -107,9 +108,14 @@ class Source:
         """Only a plain table can be cut so and still look whole. An object appears at once."""
         if not self.file or self.compression or self.format != "delimited":
             return False
-        with self.open() as file:
+        with suppress(OSError), self.open() as file:  # reading it will say what is wrong
             file.seek(max(self.size - 4, 0))
             return file.read(4).rstrip(b"\0")[-1:] not in b"\r\n"
+        return False
+
+    def is_as_old_as(self, record: FileRecord) -> bool:
+        """Whether it has the size and the modification time that the recorded file had."""
+        return self.stamp.split("-")[:2] == record.stamp.split("-")[:2]
 
     def record(self) -> FileRecord:
         """What to remember of the file, for `matches`."""
@@ -126,6 +132,18 @@ class Source:
             return  # an object is checked each time that it is opened
         if not Path(self.file).exists() or local(self.file, self.name) != self:
             raise FileError(f"{self.path} changed while it was read: it is still being written.")
+
+
+def open_for_writing() -> set[Path]:
+    """The files that programs here are writing, as far as Linux shows them to this account."""
+    found = set()
+    for folder in Path("/proc").glob("[0-9]*"):
+        with suppress(OSError):
+            for link in (folder / "fd").iterdir():
+                with suppress(OSError):
+                    if link.lstat().st_mode & stat.S_IWUSR:
+                        found.add(link.readlink())
+    return found
 
 
 def size_of(record: FileRecord) -> int | None:

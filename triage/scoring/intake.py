@@ -1,9 +1,11 @@
 """Finds the sources that a run has to read."""
 
 import time
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import PurePath
+from functools import cache
+from pathlib import Path, PurePath
 
 import pyarrow as pa
 
@@ -11,6 +13,7 @@ from triage.ingest import listing, sources
 from triage.ingest.formats import database
 from triage.ingest.sources import Source
 from triage.project import Project
+from triage.scoring import kinship
 from triage.workspace import runs
 from triage.workspace.summary import ReadFile
 
@@ -38,15 +41,32 @@ def _moved(unknown: Sequence[Source], ledger: pa.Table) -> list[ReadFile]:
     tables = [source for source in unknown if source.format != "document" and source.file]
     records = runs.read_files(ledger) if tables else []
     sizes = set(map(sources.size_of, records))
-    by_digest = {one.digest: one for one in records if not one.is_unfinished}
-    found = ((source, by_digest.get(source.digest())) for source in tables if source.size in sizes)
-    return [known.changed(path=source.path, stamp=source.stamp) for source, known in found if known]
+    by_digest, moved = defaultdict[str, list[ReadFile]](list), []
+    for record in (one for one in records if not one.is_unfinished):
+        by_digest[record.digest].append(record)
+    for source in (one for one in tables if one.size in sizes):
+        same = [
+            one for one in by_digest[source.digest()] if not kinship.is_next_export(source, one)
+        ]
+        moved += [one.changed(path=source.path, stamp=source.stamp) for one in same[-1:]]
+    return moved
 
 
-def _watched(source: Source, record: ReadFile | None, now: float) -> Source:
-    """A file may still be being written, unless it is old or the last run saw it just so."""
-    is_fresh = abs(now - source.modified) < QUIET_SECONDS and not source.matches(record)
-    return replace(source, may_grow=True) if is_fresh and source.file else source
+def _watched(found: list[Source], known: Mapping[str, ReadFile], scheduled: bool) -> list[Source]:
+    """A file may grow while a program has it open for writing. A schedule, which comes back anyway,
+    also waits for a fresh file, unless its last run saw it just so."""
+    being_written, now = cache(sources.open_for_writing), time.time()
+
+    def may_grow(source: Source) -> bool:
+        is_fresh = scheduled and abs(now - source.modified) < QUIET_SECONDS
+        if is_fresh and not source.matches(known.get(source.path)):
+            return True
+        return Path(source.file).resolve() in being_written()
+
+    return [
+        replace(one, may_grow=True) if one.ends_in_mid_line() and may_grow(one) else one
+        for one in found
+    ]
 
 
 def _by_folder(found: Sequence[Source]) -> list[Source]:
@@ -71,8 +91,7 @@ def find(
     moved = _moved([one for one in found if one.path not in known], ledger) if scheduled else []
     skipped |= dict.fromkeys(record.path for record in moved)
     new = [source for source in found if source.path not in skipped]
-    if scheduled:
-        new = [_watched(source, known.get(source.path), time.time()) for source in _by_folder(new)]
+    new = _watched(_by_folder(new) if scheduled else new, known, scheduled)
     if query:
         new.append(database.find(query, known.get(paths[-1])))
     return Intake(new, list(skipped), moved)

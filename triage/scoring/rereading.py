@@ -5,7 +5,6 @@ a known one, it was moved, packed, copied or added to, and those rows say nothin
 they would take every article that was edited since back to its earlier text.
 """
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -17,7 +16,7 @@ import numpy as np
 from triage.features import strings
 from triage.ingest.formats import database
 from triage.ingest.sources import Source
-from triage.scoring import rowkeys
+from triage.scoring import kinship, rowkeys
 from triage.scoring.rowkeys import Rows, Sums
 from triage.workspace.summary import ReadFile
 
@@ -55,6 +54,7 @@ class _Known:
         self.at_path = defaultdict[str, list[ReadFile]](list)
         self._by_fingerprint = defaultdict[int, list[ReadFile]](list)
         self._rows_by_ids: dict[int, int] = {}
+        self._by_first_id: dict[str, dict[str, ReadFile]] = defaultdict(dict)  # and by path
         self._sampled: dict[str, tuple[str, str]] = {}  # by id: its content and its file
         for record in records:
             self.add(record)
@@ -66,8 +66,10 @@ class _Known:
         if record.rows and record.fingerprint and record.id_fingerprint:
             self._by_fingerprint[record.fingerprint].append(record)
             self._rows_by_ids[record.id_fingerprint] = record.rows
-        for key, content in rowkeys.sampled(record.sample or "").items():
-            self._sampled[key] = content, record.path
+        sample = rowkeys.sampled(record.sample or "")
+        self._sampled |= {key: (content, record.path) for key, content in sample.items()}
+        if sample:
+            self._by_first_id[next(iter(sample))][record.path] = record
 
     def scan(self, parts: Iterable[Rows], open_place: int | None) -> _Scan:
         found = _Scan()
@@ -88,35 +90,42 @@ class _Known:
             found.starts[found.sums.fingerprint] = found.last
         return found
 
-    def _is_its_heir(self, record: ReadFile, path: str) -> bool:
-        """Whether a longer file at `path` is the recorded one, moved or copied, and not the next of
-        a series of dumps."""
-        old, new = (Path(one).name.partition(".")[0] for one in (record.path, path))
-        if old != new and re.sub(r"\d+", "", old) == re.sub(r"\d+", "", new):
-            return False
+    def _has_grown_into(self, record: ReadFile, source: Source) -> bool:
+        """Whether a longer file is the recorded one, moved or copied and then added to."""
         stays = record.path in self._listed or Path(record.path).exists()
         if not stays or self.at_path[record.path][-1].fingerprint != record.fingerprint:
             return True
-        return old in new and (old != new or record.path not in self._listed)
+        is_namesake = kinship.stem(record.path) == kinship.stem(source.path)
+        return kinship.is_named_after(source, record) and not (
+            is_namesake and record.path in self._listed
+        )
 
-    def reread_through(self, path: str, scan: _Scan) -> int:
+    def reread_through(self, source: Source, scan: _Scan) -> int:
         """The sequence number of the file's last row that was read before, or 0.
 
         Dumps of a site can also start alike, when an edit is undone. They show by a file that goes
         back to what it once held, by their names, or by a longer one with the same ids.
         """
-        *earlier, latest = [record.fingerprint for record in self.at_path[path]] or [None]
+        *earlier, latest = [record.fingerprint for record in self.at_path[source.path]] or [None]
         if latest not in scan.starts and not scan.starts.keys().isdisjoint(earlier):
             return 0
         longest = max((self._rows_by_ids[ids] for ids in scan.same_ids), default=0)
 
         def is_reread(fingerprint: int) -> bool:
-            return fingerprint in (latest, scan.sums.fingerprint) or any(
-                self._is_its_heir(record, path) and longest <= (record.rows or 0)
+            return fingerprint == latest or any(
+                fingerprint == scan.sums.fingerprint
+                or (self._has_grown_into(record, source) and longest <= (record.rows or 0))
                 for record in self._by_fingerprint[fingerprint]
+                if not kinship.is_next_export(source, record)
             )
 
         return max((end for known, end in scan.starts.items() if is_reread(known)), default=0)
+
+    def unfinished_copy(self, source: Source, scan: _Scan) -> str | None:
+        """See `kinship.unfinished_copy`."""
+        alike = self._by_first_id[next(iter(rowkeys.sampled(scan.sums.sample())))].values()
+        longer = (record for record in alike if (record.rows or 0) >= scan.sums.rows)
+        return next(filter(None, (kinship.unfinished_copy(source, one) for one in longer)), None)
 
     def collides_with(self, sample: str) -> str | None:
         """An earlier file that has this one's ids, with other texts."""
@@ -145,7 +154,10 @@ def examine(
         latest = known.at_path[path][-1:]
         grown = [one for one in latest if one.open_row and source.extends(one)]
         scan = known.scan((rows for _, rows in pairs), (grown[0].rows or 0) - 1 if grown else None)
-        through = max(known.reread_through(path, scan), scan.before_open_row or 0)
+        through = max(known.reread_through(source, scan), scan.before_open_row or 0)
+        if through < scan.last and (cut := known.unfinished_copy(source, scan)):
+            through = scan.last
+            found.retracted += [scan.last] if cut == "in a row" else []
         if grown and scan.open_id not in (None, grown[0].open_id):
             halves = (one for one in known.at_path[path] if one.digest == grown[0].digest)
             found.retracted += [one.open_row for one in halves if one.open_row]
@@ -162,10 +174,11 @@ def examine(
 def _record(source: Source, record: ReadFile, scan: _Scan) -> ReadFile:
     sums = scan.sums
     record = record.changed(
-        rows=sums.rows, fingerprint=sums.fingerprint, id_fingerprint=sums.id_fingerprint
+        rows=sums.rows,
+        fingerprint=sums.fingerprint,
+        id_fingerprint=sums.id_fingerprint,
+        sample=sums.sample(),
     )
-    if sums.rows >= LEAST_SHARED:
-        record = record.changed(sample=sums.sample())
     if not record.is_unfinished and source.ends_in_mid_line():
         record = record.changed(open_row=scan.last, open_id=scan.last_id)
     return record

@@ -94,7 +94,7 @@ def examine_files(
     project: Project, found: Intake, read: Sequence[FileRecord], shards: Sequence[ScoredShard]
 ) -> Findings:
     """Find the rows that were read before. `read` are the files that are not left out."""
-    growing = {one.path for one in found.new if one.may_grow and one.ends_in_mid_line()}
+    growing = {one.path for one in found.new if one.may_grow}
     records = {one.path: ReadFile(**one.fields()) for one in read}
     for path in growing & records.keys():
         records[path] = records[path].changed(is_unfinished=True)
