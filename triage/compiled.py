@@ -1,12 +1,14 @@
 """How this package uses Numba, and the array types that its kernels share."""
 
+import threading
 from collections.abc import Callable
 from contextlib import suppress
+from functools import cache, partial
+from pathlib import Path
 from typing import Any, TypeVar, cast
 
-import numba
 import numpy as np
-from numba.cpython.unsafe import numbers
+import xxhash
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -25,35 +27,76 @@ u64: Any = np.uint64
 u8: Any = np.uint8
 u32: Any = np.uint32
 i64: Any = np.int64
-trailing_zeros: Any = numbers.trailing_zeros
+
+
+class _Deferred:
+    """Stands for one of Numba's functions until it is used, since importing Numba takes a sixth of
+    a second and many commands run no kernel."""
+
+    _making = threading.RLock()
+
+    def __init__(self, make: Callable[[], Any]) -> None:
+        self._make = cache(make)
+
+    def made(self) -> Any:
+        with self._making:
+            return self._make()
+
+    def __call__(self, *arguments: Any) -> Any:
+        return self.made()(*arguments)
+
+    @property
+    def _numba_type_(self) -> Any:
+        """What Numba asks of a global that a kernel names."""
+        from numba.core.registry import cpu_target
+
+        return cpu_target.typing_context.resolve_value_type(self.made())
+
+
+def _trailing_zeros() -> Any:
+    from numba.cpython.unsafe import numbers
+
+    return numbers.trailing_zeros
+
+
+trailing_zeros: Any = _Deferred(_trailing_zeros)
+
+
+def _jitted(function: Callable[..., Any], **options: bool) -> Any:
+    import numba
+
+    return numba.njit(error_model="numpy", **options)(function)
+
+
+@cache
+def _digest_of_sources(folder: Path) -> str:
+    return xxhash.xxh32_hexdigest(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py")))))
+
+
+def _cached(function: Callable[..., Any]) -> Any:
+    # Numba only notices changes to a kernel's own file, but it files the code under this name.
+    function.__qualname__ += "_" + _digest_of_sources(Path(function.__code__.co_filename).parent)
+    compiled = _jitted(function, nogil=True)
+    with suppress(RuntimeError):  # there is nowhere to write, so each process compiles for itself
+        compiled.enable_caching()
+    return compiled
 
 
 def kernel(function: Function) -> Function:
-    """Compile on first use, keep the machine code on disk, and run without the GIL.
-
-    Numba's cache only notices changes to a kernel's own file, so kernels that call one another
-    live in the same file.
-    """
-    compiled = numba.njit(nogil=True, error_model="numpy")(function)
-    with suppress(RuntimeError):  # there is nowhere to write, so each process compiles for itself
-        compiled.enable_caching()
-    return cast(Function, compiled)
+    """Compile on first use, keep the machine code on disk, and run without the GIL. It may call
+    parts from any file of its own folder."""
+    return cast(Function, _Deferred(partial(_cached, function)))
 
 
 # Parts allocate nothing, so they need not count references to the arrays that they are lent.
-_PART: Any = {
-    "no_cpython_wrapper": True,
-    "no_cfunc_wrapper": True,
-    "error_model": "numpy",
-    "_nrt": False,
-}
+_PART = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "_nrt": False}
 
 
 def part(function: Function) -> Function:
     """Compile a function that only kernels call. It is cached as a part of them."""
-    return cast(Function, numba.njit(**_PART)(function))
+    return cast(Function, _Deferred(partial(_jitted, function, **_PART)))
 
 
 def inlined(function: Function) -> Function:
     """A `part` that is always pasted into its caller, so that a loop round it can become SIMD."""
-    return cast(Function, numba.njit(forceinline=True, **_PART)(function))
+    return cast(Function, _Deferred(partial(_jitted, function, forceinline=True, **_PART)))

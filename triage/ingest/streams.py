@@ -21,9 +21,9 @@ else:
 
 CHUNK_BYTES = 4 * limits.MB
 SAMPLE_BYTES = 200_000
-# chardet stays under this for a lone word. It also does for much English with curly quotes, so
-# Windows-1252 is believed from a sample of some size.
-LEAST_CONFIDENCE, WESTERN, LEAST_WESTERN_BYTES = 0.15, "Windows-1252", 2000
+# chardet stays under this for a lone word. It also does for much English with curly quotes, where
+# it names Windows-1252 all the same, and rightly once it has a few characters to go by.
+LEAST_CONFIDENCE, WESTERN, LEAST_WESTERN_WORDS = 0.15, "Windows-1252", 3
 # Decoding marks each bad byte with one that UTF-8 never uses, so that its row can be rejected.
 BAD_BYTE, MARKING = b"\xff", "triage-mark"
 codecs.register_error(MARKING, lambda error: ("\udcff", error.end))
@@ -102,7 +102,7 @@ def encoding_of(source: Source) -> str:
     # Given one bad byte, chardet names some other encoding for UTF-8.
     as_utf8 = sample.decode(errors="replace")
     is_utf8 = len(re.findall(r"[^\0-\x7f\ufffd]", as_utf8)) > as_utf8.count("\ufffd")
-    is_western = name == WESTERN and len(sample) >= LEAST_WESTERN_BYTES
+    is_western = name == WESTERN and len(re.findall(rb"[^\0-\x7f]+", sample)) >= LEAST_WESTERN_WORDS
     if is_utf8 or not (is_western or found["confidence"] >= LEAST_CONFIDENCE):
         likely = (
             "utf-8, with a few bad bytes" if is_utf8 else name + ", or cp1252" * (name != WESTERN)

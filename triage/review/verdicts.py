@@ -64,8 +64,6 @@ def _record(project: Project, verdicts: Sequence[Verdict]) -> None:
             for sequence, verdict in enumerate(verdicts, first)
         ]
         reviews.add(workspace, reviews.VERDICTS, pa.Table.from_pylist(stamped, tables.VERDICTS))
-    with suppress(OSError), snapshot.opened(workspace, project.settings.review) as after:
-        suspects.save(after)  # a cache, which scoring can rebuild
 
 
 def import_files(project: Project, found: Sequence[Source], options: Files) -> ImportResult:
@@ -93,6 +91,8 @@ def import_files(project: Project, found: Sequence[Source], options: Files) -> I
             problems += sorted(returned.problems, key=lambda problem: problem.row or 0)
         if sifter.news:
             _record(project, sifter.news)
+            with suppress(OSError), snapshot.opened(workspace, project.settings.review) as after:
+                suspects.save(after)  # a cache, which scoring can rebuild
         first = sequences.first_of_verdict_file(reviews.upcoming(workspace, reviews.RETURNS))
         if len(readings := sifter.new_readings(first)):
             reviews.add(workspace, reviews.RETURNS, readings)

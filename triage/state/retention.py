@@ -70,14 +70,27 @@ def write_remains(state: State, run_ids: Sequence[str], folder: Path) -> dict[st
     )
     reviewed = state.copy("FROM leaving SEMI JOIN reviewed USING (article_id)", folder / "reviewed")
     # `flagged` tells a site that was last told about then that the article is no longer pending.
+    state.db.execute(
+        """CREATE TABLE merged AS FROM repeated_keys('leaving', present());
+        CREATE VIEW versions AS FROM unreviewed SEMI JOIN merged ON hash(article_id) = key"""
+    )
     forgotten = state.copy(
         """SELECT article_id, content_hash, NULL::DOUBLE AS score,
-            if(bool_and(route = 'rejected'), 'rejected', 'recalled') AS route,
-            NULL::TEXT AS model_id, max(updated) AS updated,
-            coalesce(max(sequence) FILTER (NOT reread), min(sequence)) AS sequence,
-            max(sequence) FILTER (route = 'confirm_bad') AS flagged
-        FROM with_reread('unreviewed') GROUP BY article_id, content_hash""",
+            if(is_rejected, 'rejected', 'recalled') AS route, NULL::TEXT AS model_id, updated,
+            sequence, flagged
+        FROM (
+            SELECT article_id, content_hash, bool_and(route = 'rejected') AS is_rejected,
+                max(updated) AS updated,
+                coalesce(max(sequence) FILTER (NOT reread), min(sequence)) AS sequence,
+                max(sequence) FILTER (route = 'confirm_bad') AS flagged
+            FROM with_reread('versions') GROUP BY article_id, content_hash
+            UNION ALL
+            SELECT article_id, content_hash, route = 'rejected', updated, sequence,
+                if(route = 'confirm_bad', sequence, NULL)
+            FROM unreviewed ANTI JOIN merged ON hash(article_id) = key
+        )""",
         folder / "forgotten",
+        "parquet, COMPRESSION uncompressed, DICTIONARY_SIZE_LIMIT 16, PARQUET_VERSION v2",
     )
     archive = scan([*reviews.paths(workspace, sightings.FORGOTTEN), forgotten])
     continued = state.copy(

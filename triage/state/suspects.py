@@ -2,7 +2,7 @@
 
 An edit of a suppressed article goes to a reviewer whatever it scores, and the verdict may arrive
 after the edit. So a run keeps the text of a suspect's edits even if they pass. Opening the state
-would slow a small run down, so the review commands leave it this cache.
+would slow a small run down, so exports and imports leave it this cache.
 """
 
 from contextlib import suppress

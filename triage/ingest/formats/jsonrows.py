@@ -52,6 +52,12 @@ def _lists(objects: list[Any], above: str = "") -> Iterator[tuple[str, list[Any]
             yield from _lists(found, f"{above}{key}.")
 
 
+def _is_empty_page(objects: list[Any], request: ColumnRequest) -> bool:
+    """A lone object with an empty list is one, unless its id shows it to be an article."""
+    has_id = bool(request.ids) and _has(objects, request.ids)
+    return len(objects) == 1 and [] in objects[0].values() and not has_id
+
+
 def _unwrapped(source: Source, found: Iterator[Block], request: ColumnRequest) -> Iterator[Block]:
     """Where the objects lack the required fields, the rows are those of a list inside them."""
     count, is_plain = 0, not request.required and not request.everything
@@ -76,8 +82,8 @@ def _unwrapped(source: Source, found: Iterator[Block], request: ColumnRequest) -
             raise FileError(
                 f"{source.path} has several lists of rows: {names}. Save each by itself."
             )
-        if not outer and not is_plain and len(objects) == 1 and [] in objects[0].values():
-            continue  # a page with no rows
+        if not outer and not is_plain and _is_empty_page(objects, request):
+            continue
         if not outer:
             yield block
             continue
