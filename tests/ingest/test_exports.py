@@ -124,6 +124,20 @@ def test_an_encoding_that_the_bytes_do_not_settle_is_asked_for(cli, content, lik
     assert likely in error
 
 
+def test_a_western_export_needs_only_a_few_accents_or_curly_quotes():
+    texts = ["The mayor’s plan is late", "A café opens in town", "He said “no” to £5 tickets"]
+    texts += [f"Plain headline number {n}" for n in range(800)]
+    pd.DataFrame({"id": range(len(texts)), "text": texts}).to_csv("a.csv", encoding="cp1252")
+    assert [text for _, text in read("a.csv")] == texts
+
+
+def test_an_article_with_an_empty_list_is_no_empty_page(cli):
+    Path("page.json").write_text('{"data": [], "next": null}')
+    assert cli("score", "page.json")["rows"] == 0
+    Path("a.json").write_text('{"id": 1, "body": "Hello", "tags": []}')
+    assert "input.text" in cli.refusal("score", "a.json")
+
+
 def test_binary_ids_are_hexadecimal(cli):
     cli.score({"id": [b"\xfe", b"\xff", b"a"], "text": [b"x", b"y", b"z"]})
     assert cli.table("scores").article_id.tolist() == ["fe", "ff", "61"]

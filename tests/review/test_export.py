@@ -141,6 +141,14 @@ def test_a_lost_file_is_written_again_in_any_format(hostile):
     assert "<Choices" in Path("b.xml").read_text()
 
 
+def test_label_studios_tasks_hold_no_nul(cli):
+    cli.settings("[input]\nkeep = ['by']\n[routing]\nlow = 1\nhigh = 1")
+    cli.score({"id": ["a\0"], "text": ["spam\0here"], "by": ["x\0"]})
+    cli("review", "export", "b.json")
+    assert "\\u0000" not in Path("b.json").read_text()
+    assert json.loads(Path("b.json").read_bytes())[0]["data"]["text"] == "spam here"
+
+
 def test_a_failed_write_hands_out_nothing(hostile, monkeypatch):
     assert "no folder" in hostile.refusal("review", "export", "missing/b.csv")
     real = export.files.commit
