@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from triage.features import alphabet, kernels
+from triage.features import alphabet, eights, scratch, tokeniser
 
 MASK = 2**64 - 1
 IN_WORD, WIDE = (flag << alphabet.FLAGS_BIT for flag in (alphabet.IN_WORD, alphabet.WIDE))
@@ -12,7 +12,7 @@ def mixed(numbers):
     value = 0
     for number in numbers:
         value = value + number & MASK
-        value = (value ^ value >> 32) * int(kernels.MIX) & MASK
+        value = (value ^ value >> 32) * int(eights.MIX) & MASK
     return value
 
 
@@ -22,7 +22,7 @@ def hashed(token):
 
 
 def bucket(value):
-    return value % 2**32 >> 32 - kernels.BITS
+    return value % 2**32 >> 32 - scratch.BITS
 
 
 def fold(text):
@@ -55,15 +55,17 @@ def features(text, subwords):
     for word in words:
         distinct.setdefault(bucket(hashed(word)), word)
     pairs = [
-        bucket((hashed(first) * int(kernels.PAIR_MIX) ^ hashed(second)) * int(kernels.BUCKET_MIX))
+        bucket(
+            (hashed(first) * int(tokeniser.PAIR_MIX) ^ hashed(second)) * int(tokeniser.BUCKET_MIX)
+        )
         for first, second in pairwise(words)
     ]
     found = list(dict.fromkeys([*distinct, *pairs]))
     for word in distinct.values():
         if subwords and word[0] & IN_WORD:
-            edged = [1, *word[: kernels.LONGEST_WORD], 1]
+            edged = [1, *word[: scratch.LONGEST_WORD], 1]
             found += [
-                kernels.TOKEN_BUCKETS + bucket(mixed(edged[start : start + size]) >> 32)
+                scratch.TOKEN_BUCKETS + bucket(mixed(edged[start : start + size]) >> 32)
                 for start in range(len(edged))
                 for size in range(2, 6)
                 if start + size <= len(edged)

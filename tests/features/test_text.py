@@ -10,10 +10,10 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from tests.features import reference
-from triage.features import alphabet, kernels, spelling, strings, text
+from triage.features import alphabet, scratch, spelling, strings, text
 from triage.features.alphabet import NEWEST, Reading
 
-TABLE = np.random.default_rng(0).random((kernels.TEXT_BUCKETS, 2), np.float32)
+TABLE = np.random.default_rng(0).random((scratch.TEXT_BUCKETS, 2), np.float32)
 WEIGHTS = text.WeightTable(TABLE, NEWEST)
 PIECES = [*"ab éß好。\u0301\u200b!一", "Long ASCII words", " " * 9]
 TEXTS = st.lists(
@@ -74,7 +74,7 @@ def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
         strings.buffers(pa.array(words + pairs)), Reading.LITERAL, False
     )
     own = buckets[np.cumsum(sizes) - 1]
-    by_chance = len(own) ** 2 / 2 / kernels.TOKEN_BUCKETS
+    by_chance = len(own) ** 2 / 2 / scratch.TOKEN_BUCKETS
     assert len(own) - len(set(own.tolist())) < 1.02 * by_chance
 
 

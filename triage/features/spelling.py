@@ -6,8 +6,9 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage.compiled import Codes, Flags, Ints
-from triage.features import alphabet, kernels, text
+from triage.features import alphabet, folding, text
 from triage.features.alphabet import Reading
+from triage.features.scratch import LONGEST_GRAM, LONGEST_WORD, scratch_for
 
 
 @dataclass(frozen=True)
@@ -39,7 +40,7 @@ class Spelling:
 
 def spell(one: str, reading: Reading, subwords: bool) -> Spelling:
     texts = text.of_one(one)
-    scratch = text.scratch_for(texts[1])
+    scratch = scratch_for(texts[1])
     buckets, sizes = text.listed(texts, reading, subwords, scratch)
     tokens, distinct, found, _ = sizes[0].tolist()
     places, starts = scratch.firsts[:found].astype(np.int64), scratch.starts[: tokens + 1]
@@ -48,8 +49,8 @@ def spell(one: str, reading: Reading, subwords: bool) -> Spelling:
         in_word = alphabet.VISIBLE | alphabet.IN_WORD
         letters = scratch.kinds[: starts[-1]] & in_word == in_word
         lengths = np.add.reduceat(letters, starts[:-1], dtype=np.int32)[places[:distinct], None]
-        widths = np.arange(2, kernels.LONGEST_GRAM + 1)
-        grams = np.maximum(np.minimum(lengths, kernels.LONGEST_WORD) + 3 - widths, 0)
+        widths = np.arange(2, LONGEST_GRAM + 1)
+        grams = np.maximum(np.minimum(lengths, LONGEST_WORD) + 3 - widths, 0)
         counts = (grams * (lengths > 0)).sum(axis=1)
         owners = np.concatenate([owners, np.repeat(np.arange(distinct), counts)])
     is_extra = places >= 2 * tokens - 1
@@ -59,7 +60,7 @@ def spell(one: str, reading: Reading, subwords: bool) -> Spelling:
     firsts[is_extra] = np.searchsorted(starts[:-1], about, "right") - 1
     points = np.frombuffer(one.encode("utf-32-le", "surrogatepass"), np.uint32)
     ends = scratch.hashes[: len(points)]  # which has served its turn
-    kernels.folded_places(points, alphabet.load(reading), scratch.folded, scratch.kinds, ends)
+    folding.folded_places(points, alphabet.load(reading), scratch.folded, scratch.kinds, ends)
     return Spelling(
         one,
         buckets,

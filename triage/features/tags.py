@@ -7,6 +7,7 @@ swallow what follows a stray `<` or an unclosed `<title>`. A site shows it, so t
 import numpy as np
 
 from triage.compiled import Bytes, Ints, i64, inlined, kernel, part, trailing_zeros, u8, u32, u64
+from triage.features.eights import EACH, ONE, get_eight, set_eight
 
 DEEPEST = 2000  # parsing takes time in the square of the depth, so deeper text stays as it is
 LONGEST_NAME = 10
@@ -58,7 +59,6 @@ USUAL_ENTITIES = np.array(
     [list(f"{name:7}{char}".encode()) for name, char in USUAL.items()], np.uint8
 )
 USUAL_SIZES = np.array(list(map(len, USUAL)), np.uint64)
-ONE, EACH = u64(1), u64(0x0101010101010101)
 
 
 def _tables() -> tuple[Bytes, Ints, Ints]:
@@ -208,11 +208,8 @@ def _may_hide(data: Bytes, start: int, end: int) -> bool:
 def _copy_plain(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
     """Copy up to the next `<` or `&`, eight bytes at a time. Returns the new `at` and `size`."""
     while at + u64(8) <= end:
-        eight = u64(0)
-        for n in range(8):
-            eight |= u64(data[at + u64(n)]) << u64(8 * n)
-        for n in range(8):
-            out[size + u64(n)] = eight >> u64(8 * n)
+        eight = get_eight(data, at)
+        set_eight(out, size, eight)
         less, ampersand = eight ^ EACH * u64(LESS), eight ^ EACH * u64(AMPERSAND)
         zeros = ((less - EACH) & ~less | (ampersand - EACH) & ~ampersand) & EACH * u64(0x80)
         if zeros:

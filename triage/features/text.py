@@ -6,42 +6,13 @@ from collections.abc import Iterator
 import numpy as np
 
 from triage.compiled import Bytes, Codes, Flags, Floats, Ints, Singles
-from triage.features import alphabet, kernels
+from triage.features import alphabet, summing, tokeniser
 from triage.features.alphabet import Reading
-from triage.features.kernels import Memo, Scratch
+from triage.features.scratch import Scratch, scratch_for
+from triage.features.summing import Memo
 
 Buffers = tuple[Bytes, Ints]
-USUAL_BYTES = 1 << 16  # scratch memory for texts up to this size is kept between calls
 LENGTH_BINS = 64
-
-_thread = threading.local()
-
-
-def _new_scratch(size: int) -> Scratch:
-    room = size + 1  # a text folds to no more characters than it has bytes
-    return Scratch(
-        folded=np.empty(kernels.WIDE_BYTES * room + kernels.PADDING, np.uint8),
-        kinds=np.empty(kernels.WIDE_BYTES * room + kernels.PADDING, np.uint8),
-        starts=np.empty(room, np.uint32),
-        hashes=np.empty(room, np.uint32),
-        features=np.empty(3 * room, np.uint32),
-        extras=np.empty((room, 2), np.uint32),
-        marks=np.empty(kernels.WIDE_BYTES * room + kernels.PADDING, np.uint8),
-        firsts=np.empty(3 * room, np.uint32),
-        buckets=np.empty(3 * room, np.uint32),
-        letters=np.empty(kernels.LONGEST_WORD + 2, np.uint32),
-        grams=np.empty(kernels.MOST_GRAMS, np.uint32),
-        seen=np.zeros(kernels.TOKEN_BUCKETS // 8, np.uint8),
-        counts=np.zeros(kernels.TOKEN_BUCKETS, np.uint32),
-    )
-
-
-def scratch_for(offsets: Ints) -> Scratch:
-    if offsets[-1] - offsets[0] > USUAL_BYTES and (size := np.diff(offsets).max()) > USUAL_BYTES:
-        return _new_scratch(size)
-    if not hasattr(_thread, "scratch"):
-        _thread.scratch = _new_scratch(USUAL_BYTES)
-    return _thread.scratch
 
 
 def of_one(text: str) -> Buffers:
@@ -61,7 +32,7 @@ def listed(
     sizes = np.empty((len(offsets) - 1, 4), np.int64)
     # A byte gives at most a token, a pair, an extra and six subwords. Untouched room costs nothing.
     out = np.empty((offsets[-1] - offsets[0] + len(sizes)) * (9 if subwords else 3), np.uint32)
-    kernels.list_features(data, offsets, alphabet.load(reading), scratch, subwords, out, sizes)
+    tokeniser.list_features(data, offsets, alphabet.load(reading), scratch, subwords, out, sizes)
     return out[: sizes[:, 3].sum()], sizes
 
 
@@ -80,7 +51,7 @@ class WeightTable:
 
     def _memo(self) -> Memo:
         if not hasattr(self._thread, "memo"):
-            slots = 1 << kernels.MEMO_BITS
+            slots = 1 << summing.MEMO_BITS
             sums = np.zeros((slots, self._table.shape[1]), np.float32)
             self._thread.memo = Memo(np.zeros(slots, np.uint64), sums)
         return self._thread.memo
@@ -92,7 +63,7 @@ class WeightTable:
         tokens = np.empty(len(sums), np.int64)
         skipped = np.zeros(len(sums), bool) if skipped is None else skipped
         scratch, memo = scratch_for(offsets), self._memo()
-        kernels.sum_weights(
+        summing.sum_weights(
             data,
             offsets,
             skipped,
@@ -106,16 +77,16 @@ class WeightTable:
         return sums, tokens
 
     def running_sums(self, texts: Buffers, rows: Ints, column: int, reach: int) -> Iterator[Floats]:
-        """For each of the rows, `kernels.running_sums`, which hold until the next."""
+        """For each of the rows, `summing.running_sums`, which hold until the next."""
         (data, offsets), tables = texts, alphabet.load(self._reading)
-        scratch, recent = scratch_for(offsets), np.empty((1 << kernels.RECENT_BITS, 2), np.int64)
+        scratch, recent = scratch_for(offsets), np.empty((1 << summing.RECENT_BITS, 2), np.int64)
         sums, shared = (
             np.empty((len(scratch.starts), 2)),
             (tables, scratch, self._table, self._memo()),
         )
         for start, end in zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True):
             yield sums[
-                : kernels.running_sums(data, start, end, *shared, column, reach, recent, sums) + 1
+                : summing.running_sums(data, start, end, *shared, column, reach, recent, sums) + 1
             ]
 
 

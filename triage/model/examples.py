@@ -10,7 +10,7 @@ import pyarrow as pa
 from triage.compiled import Codes, Flags, Ints
 from triage.features import columns, markup, strings, text
 from triage.features.alphabet import NEWEST
-from triage.features.kernels import TEXT_BUCKETS
+from triage.features.scratch import TEXT_BUCKETS
 from triage.model.kernels import Rows
 
 # Feature ids: the text's buckets, then the intercept, "at least this long" and the columns.

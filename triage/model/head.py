@@ -17,7 +17,7 @@ import pyarrow as pa
 from triage.compiled import Codes, Flags, Floats, Ints, Singles
 from triage.features import columns, markup, strings, text
 from triage.features.alphabet import Reading
-from triage.features.kernels import TEXT_BUCKETS, TOKEN_BUCKETS
+from triage.features.scratch import TEXT_BUCKETS, TOKEN_BUCKETS
 from triage.model import passages
 from triage.model.card import Passages
 

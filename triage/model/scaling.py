@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from triage.compiled import Floats, Singles
-from triage.features.kernels import TOKEN_BUCKETS
+from triage.features.scratch import TOKEN_BUCKETS
 from triage.model import kernels
 from triage.model.examples import FIRST_COLUMN, INTERCEPT, Examples
 
