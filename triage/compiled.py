@@ -62,7 +62,7 @@ def _trailing_zeros() -> Any:
 trailing_zeros: Any = _Deferred(_trailing_zeros)
 
 
-def _jitted(function: Callable[..., Any], **options: bool) -> Any:
+def _jitted(function: Callable[..., Any], **options: Any) -> Any:
     import numba
 
     return numba.njit(error_model="numpy", **options)(function)

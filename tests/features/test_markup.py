@@ -1,3 +1,5 @@
+import random
+
 import pyarrow as pa
 import pytest
 from hypothesis import given, settings
@@ -32,6 +34,8 @@ def test_a_stray_bracket_is_text(text):
 
 PIECES = ["<", "</", ">", "/", " ", "=", "[[", "好", "&", "p", "BR", "a", "div", "ref", "!doctype"]
 PIECES += ["</b>", "<br>", "<a h=", "<!--", "-->", "&amp;", "&eacute;", " hidden", "title"]
+PIECES += ["<table>", "<td>", "<form>", "</object>", "<object>", "<svg>", "<select>", "<frameset>"]
+PIECES += ['<a href="//a.example">', "<template>", "</template>", "<b>", "</body>"]
 
 
 @settings(max_examples=300)
@@ -50,6 +54,7 @@ def test_a_text_is_rendered_alike_in_any_batch(texts):
         "<span style='visibility:hidden'>no</span>",
         '<i style="font-size:0.0px">no</i>',
         "<!-- no -->",
+        '<b style="display:&#110;one">no</b><b style="display:/* */none">no</b>',
     ],
 )
 @pytest.mark.parametrize("before", ["", "[[a]] {{b}} "])
@@ -119,3 +124,10 @@ def test_html_too_deep_to_parse_quickly_is_text():
 def test_no_markup_takes_quadratic_time(piece, end):
     """It would take hours, and meet the tests' timeout."""
     assert seen(f"<p>Buy{piece * 400_000}{end}").split()[0].startswith("Buy")
+
+
+def test_no_page_changes_how_its_neighbours_are_read():
+    rng, whole = random.Random(0), [piece for piece in PIECES if piece.endswith(">")] + ["x", "y"]
+    for _ in range(400):
+        pages = ["<p>" + "".join(rng.choices(whole, k=rng.randrange(5))) for _ in range(3)]
+        assert markup.visible(pa.array(pages), NEWEST).to_pylist() == list(map(seen, pages))

@@ -19,7 +19,7 @@ rng, table = (
     random.Random(0),
     text.WeightTable(np.ones((scratch.TEXT_BUCKETS, 6), np.float32), NEWEST),
 )
-text.USUAL_BYTES = -1
+scratch.USUAL_BYTES = -1
 with pytest.raises(IndexError):  # or this script would prove nothing
     text.list_features((np.frombuffer(b"a", np.uint8), np.array([0, 9])), NEWEST, True)
 for count in range(1, 3001):

@@ -12,4 +12,4 @@ def prepare() -> None:
     os.environ.setdefault("MIMALLOC_PURGE_DELAY", "2000")
     # A thread that parses JSON would otherwise keep the scoring threads waiting 5 ms at a time.
     sys.setswitchinterval(0.0005)
-    gc.set_threshold(100_000)
+    gc.set_threshold(1_000_000)  # more objects than the imports make

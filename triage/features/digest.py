@@ -91,6 +91,9 @@ def blake2b(
             if jobs[lane, 0] < 0 and taken < rows:
                 jobs[lane, 0], jobs[lane, 1] = taken, offsets[taken]
                 taken += 1
+                # One sweep brings it into the cache far sooner than a block at a time would.
+                for place in range(u64(offsets[taken - 1]), u64(offsets[taken]), u64(64)):
+                    block[0] ^= data[place]
                 for n in range(8):
                     work[STATE + n * LANES + lane] = IV[n]
                 work[STATE + lane] ^= u64(0x01010000 | DIGEST_BYTES)

@@ -1,6 +1,5 @@
 """Parts for kernels that take text eight bytes at a time."""
 
-
 import numpy as np
 
 from triage.compiled import (

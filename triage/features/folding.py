@@ -5,8 +5,6 @@ character's code, and the low three of a wide one's. Each byte also has a kind. 
 the character's flags but WIDE, and a later byte's its IN_WORD and WIDE flags.
 """
 
-
-
 from triage.compiled import (
     Bytes,
     Codes,

@@ -2,8 +2,8 @@
 
 import html
 import re
-import threading
-from collections.abc import Mapping
+import secrets
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -21,8 +21,10 @@ HIDING = re.compile(
     r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden|font(-size)?\s*:\s*0*\.?0+(?![\d.]))",
     re.IGNORECASE,
 )
-# The parser takes and drops the GIL for each page, so two threads at it are slower than one.
-_parsing = threading.Lock()
+PAGES_A_PARSE, BYTES_A_PARSE = 64, 1 << 17  # starting the parser costs as much as a page does
+# An `object` keeps its content's open tags in, but for a form. No page can know this id, so none can forge one.
+_ID = secrets.token_hex(8)
+_OPEN, _CLOSE = f"<object id={_ID}><a href={_ID}></a>".encode(), b"</form></object>"
 
 
 @lru_cache(maxsize=1 << 14)
@@ -34,32 +36,49 @@ def _host(origin: str) -> str:
 
 
 def _is_hidden(attributes: Mapping[str, str | None]) -> bool:
-    return "hidden" in attributes or bool(HIDING.search(attributes.get("style") or ""))
+    style = re.sub(r"/\*[^*]*\*/", "", attributes.get("style") or "")
+    return "hidden" in attributes or bool(HIDING.search(style))
 
 
-def _parsed(pages: list[bytes], found: list[int]) -> list[str]:
-    from selectolax.lexbor import LexborHTMLParser
+def _parsed_together(pages: list[memoryview], has: int) -> list[str]:
+    """`has` is all that was found in them. If one breaks out of its element, each goes alone."""
+    from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
 
-    seen = []
-    for source, has in zip(pages, found, strict=True):
-        page = LexborHTMLParser(source)
-        if has & tags.HIDES:
-            page.strip_tags(UNSEEN)
-        if has & tags.STYLED:
-            styled = page.css("[hidden], [style]")
-            for node in reversed([node for node in styled if _is_hidden(node.attributes)]):
-                node.decompose()
-        parts = [body.text_lexbor() if (body := page.body) else ""]
-        for link in page.tags("a") if has & tags.LINKS else ():
-            href = link.attrs.get("href") or ""
+    source = b"".join([piece for page in pages for piece in (_OPEN, page, _CLOSE)])
+    tree = LexborHTMLParser(source, options=LexborDocumentOptions.WO_EVENTS)
+    assert tree.body
+    nodes = list(tree.body.iter(include_text=True)) if len(pages) > 1 else [tree.body]
+    if len(pages) > 1 and [node.id for node in nodes] != [_ID] * len(pages):
+        return [_parsed_together([page], has)[0] for page in pages]
+    if has & tags.HIDES:
+        tree.strip_tags(UNSEEN)
+    if has & tags.STYLED:
+        styled = tree.css("body [hidden], body [style]")
+        for node in reversed([node for node in styled if _is_hidden(node.attributes)]):
+            node.decompose()
+    parts, page = [[node.text_lexbor()] for node in nodes], -1
+    for link in tree.tags("a") if has & tags.LINKS else ():
+        if (href := link.attrs.get("href") or "") == _ID:
+            page += 1
+        else:
             end = href.find("/", href.find("//") + 2)
-            parts.append(_host(href[:end] if end > 0 else href))
-        seen.append(" ".join(parts))
-    return seen
+            parts[page].append(_host(href[:end] if end > 0 else href))
+    return list(map(" ".join, parts))
 
 
-def _unescaped(texts: list[bytes]) -> list[str]:
-    return [html.unescape(one.decode(errors="replace")) for one in texts]
+def _parsed(pages: list[memoryview], found: list[int]) -> Iterator[str]:
+    """The search for hidden text is slow, so a page that needs it goes alone."""
+    first, size, has = 0, 0, 0
+    for last, page in enumerate(pages):
+        size, has = size + len(page), has | found[last]
+        is_full = size >= BYTES_A_PARSE or last + 1 - first == PAGES_A_PARSE
+        if is_full or last + 1 == len(pages) or (has | found[last + 1]) & tags.STYLED:
+            yield from _parsed_together(pages[first : last + 1], has)
+            first, size, has = last + 1, 0, 0
+
+
+def _unescaped(texts: list[memoryview]) -> list[str]:
+    return [html.unescape(str(one, errors="replace")) for one in texts]
 
 
 class Layer(NamedTuple):
@@ -85,14 +104,14 @@ def rendered(texts: Buffers, reading: Reading) -> list[Layer]:
     escaped, hard = found & tags.ENTITIES > 0, found & tags.PARSE > 0
     layers = [Layer(rows, tidied, escaped | hard)]
 
-    def copies(chosen: Flags) -> list[bytes]:
+    def slices(chosen: Flags) -> list[memoryview]:
+        whole = out.data
         spans = zip(starts[:-1][chosen].tolist(), starts[1:][chosen].tolist(), strict=True)
-        return [out[start:end].tobytes() for start, end in spans]
+        return [whole[start:end] for start, end in spans]
 
     if layers[0].skips.any():
-        pages, seen = copies(hard), _unescaped(copies(escaped))
-        with _parsing:
-            seen += _parsed(pages, found[hard].tolist()) if pages else ()
+        pages, seen = slices(hard), _unescaped(slices(escaped))
+        seen += _parsed(pages, found[hard].tolist())
         redone = np.concatenate([rows[escaped], rows[hard]])
         layers.append(Layer(redone, pa.array(seen, tidied.type), np.zeros(len(seen), bool)))
     return layers

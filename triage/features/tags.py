@@ -1,6 +1,6 @@
 """One quick look at each text: is it HTML, and which of its `<` start no tag?
 
-The parser holds the GIL for most of its work, so it is asked as little as can be. A browser would
+Most texts have no markup, and are spared the parser. A browser would
 swallow what follows a stray `<` or an unclosed `<title>`. A site shows it, so those are escaped.
 """
 
@@ -27,8 +27,8 @@ UNPARSED = f"{UNSEEN} textarea xmp plaintext noembed noframes"  # they run on to
 UNNESTED = "p br hr li img td th tr dd dt option meta link input"
 
 # What a tag's name means.
-BLOCK, COMMON, OPENS, HIDES, FLAT, LINKS, SHOWS, RULES, BREAKS, WIKI, DOCTYPE, RUNS_ON = (
-    1 << bit for bit in range(12)
+BLOCK, COMMON, OPENS, HIDES, FLAT, LINKS, SHOWS, RULES, WIKI, DOCTYPE, RUNS_ON = (
+    1 << bit for bit in range(11)
 )
 _MEANINGS = {
     BLOCK: BLOCKS,
@@ -39,7 +39,6 @@ _MEANINGS = {
     LINKS: "a",
     SHOWS: "a img",  # makes a text HTML if it has an attribute
     RULES: "br hr",  # does so by itself
-    BREAKS: "br p",  # does nothing but part words
     WIKI: "ref",
     RUNS_ON: UNPARSED,
     DOCTYPE: "!doctype",
@@ -54,7 +53,8 @@ ESCAPED, COMMENT, COMMENT_END, HIDDEN, NONE, FONT = (
 )
 GROWTH = len(ESCAPED)
 # So common that it pays to replace them here. Each row is an entity, and last its character.
-USUAL = {"&amp;": "&", "&nbsp;": " ", "&quot;": '"', "&lt;": "<", "&gt;": ">", "&ndash;": "-"}
+USUAL = {"&amp;": "&", "&nbsp;": " ", "&quot;": '"', "&#39;": "'", "&#x27;": "'", "&lt;": "<"}
+USUAL |= {"&gt;": ">", "&ndash;": "-", "&mdash;": "-", "&rsquo;": "'"}
 USUAL_ENTITIES = np.array(
     [list(f"{name:7}{char}".encode()) for name, char in USUAL.items()], np.uint8
 )
@@ -137,6 +137,8 @@ def _attributes(data: Bytes, at: int, end: int) -> tuple[bool, int]:
         has_value, brackets = has_value or byte == EQUALS, brackets + (byte == LESS)
         words += byte > SLASH and data[at - ONE] <= SPACE
         letter = byte | 0x20
+        if byte == AMPERSAND and at + ONE < end and data[at + ONE] == 0x23:  # it may spell any word
+            styled = STYLED
         if letter == 0x68 or letter == 0x6E or letter == 0x66:
             word = HIDDEN if letter == 0x68 else NONE if letter == 0x6E else FONT
             if _is_at(data, at, end, word) and (letter != 0x66 or _is_zero(data, at, end)):
@@ -270,9 +272,6 @@ def _tidy(
             if meaning & BLOCK:
                 out[size] = SPACE
                 size += ONE
-            if meaning & BREAKS and bare_end and not found & STYLED:  # or it may end a hidden one
-                at = bare_end
-                continue
             found |= PARSE | styled | meaning & (HIDES | LINKS)
         else:
             found |= PARSE
@@ -310,8 +309,8 @@ def _without_comments(data: Bytes, at: int, end: int, out: Bytes, size: int) -> 
 
 @kernel
 def tidy(data: Bytes, offsets: Ints, is_literal: bool, found: Ints, out: Bytes, ends: Ints) -> None:
-    """Copy the texts that have markup to `out`. HTML gets a space before each tag that parts words,
-    and in place of each plain `<p>` and `<br>`. For each text, note what was found, which is 0
+    """Copy the texts that have markup to `out`. HTML gets a space before each tag that parts words.
+    For each text, note what was found, which is 0
     unless it was copied, and where its copy ends.
 
     Wiki markup borrows a few tags, and is parsed only if they may hide something. It and other text

@@ -6,8 +6,6 @@ constant here is part of the model format. tests/features/reference.py is the sa
 reading, in plain Python.
 """
 
-
-
 from triage.compiled import (
     Bytes,
     Codes,
@@ -25,7 +23,7 @@ from triage.features.alphabet import (
     VISIBLE,
     Alphabet,
 )
-from triage.features.eights import EACH, ONE, get_eight, mix
+from triage.features.eights import EACH, LOW_BYTES, ONE, get_eight, mix
 from triage.features.folding import char_at, fold, hash_of
 from triage.features.scratch import (
     BITS,
@@ -59,6 +57,21 @@ def _split(kinds: Bytes, size: int, starts: Codes) -> int:
             bits &= bits - ONE
     starts[tokens] = size
     return tokens
+
+
+@part
+def _hash_tokens(folded: Bytes, starts: Codes, tokens: int, hashes: Codes, long: Codes) -> None:
+    """Most fit eight bytes. Listing the others in `long` is quicker than branching on each."""
+    count = u64(0)
+    for token in range(tokens):
+        at = u64(starts[token])
+        size = u64(starts[token + ONE]) - at
+        hashes[token] = mix(get_eight(folded, at) & LOW_BYTES[min(size, u64(8))]) >> u64(32)
+        long[count] = token
+        count += u64(size > u64(8))
+    for place in range(count):
+        token = u64(long[place])
+        hashes[token] = hash_of(folded, u64(starts[token]), u64(starts[token + ONE])) >> u64(32)
 
 
 @part
@@ -116,8 +129,7 @@ def tokenise(
     is_unmasked = len(alphabet.twins) > 0
     extras = unmask(scratch, size, alphabet.twins) if is_unmasked else u64(0)
     tokens = _split(kinds, size, starts)
-    for token in range(tokens):
-        hashes[token] = hash_of(folded, u64(starts[token]), u64(starts[token + ONE])) >> u64(32)
+    _hash_tokens(folded, starts, tokens, hashes, firsts)
     for token in range(tokens):
         features[token] = hashes[token] >> u32(32 - BITS)
     pairs = max(tokens, ONE) - ONE

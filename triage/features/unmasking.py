@@ -1,5 +1,4 @@
-"""Respells the disguised words of a folded text plainly. Every rule here is part of the model format."""
-
+"""Respells a folded text's disguised words plainly. Each rule is part of the model format."""
 
 import numpy as np
 
@@ -59,6 +58,7 @@ def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None
             _is_letter(after, kinds[at + ONE]),
         )
         stretched = letter & u8(byte == after) & u8(byte == folded[at + u64(2)])
+        stretched &= follows | u8(byte != 0x77) | u8(folded[at + u64(3)] != 0x2E)  # www.
         # 2 and 6 stand for no letter, and three digits in a row are a number.
         spells = _is_digit(byte, kind) & u8(byte != 0x32) & u8(byte != 0x36)
         number_follows = _is_digit(after, kinds[at + ONE]) & _is_digit(
@@ -68,7 +68,12 @@ def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None
             folded[at - u64(2)], kinds[at - u64(2)]
         )
         digit = spells & (follows & (number_follows ^ u8(1)) | leads & (number_precedes ^ u8(1)))
-        around = kinds[at - ONE] | kinds[at + ONE] | (kinds[at + u64(2)] & kinds[at + u64(3)])
+        # A lone letter matters only if the next word is one too.
+        second, third, fourth = kinds[at + u64(2)], kinds[at + u64(3)], kinds[at + u64(4)]
+        is_longer = second & third | ~second & (
+            third & fourth | ~third & fourth & kinds[at + u64(5)]
+        )
+        around = kinds[at - ONE] | kinds[at + ONE] | is_longer
         alone = word & u8(around & IN_WORD == 0) & (letter | u8(after == SPACE) | u8(after == 0x2E))
         styled = u8(byte == 0x2A) | u8(byte == 0x5F) | u8(byte == 0x7E) | u8(byte == 0x60)
         symbol = u8(byte == 0x24) | (u8(byte == 0x40) | u8(byte == 0x21)) & leads
