@@ -19,6 +19,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from pypinyin import lazy_pinyin
 from sklearn.feature_extraction.text import TfidfVectorizer
 from sklearn.linear_model import LogisticRegression
 from sklearn.metrics import average_precision_score
@@ -55,6 +56,25 @@ def peers(train: pd.DataFrame, is_chinese: bool) -> dict[str, Score]:
 
         found["fastText"] = score
     return found
+
+
+def by_sound(share: float = 0.3) -> dict:
+    """Disguises that respell a share of the characters, as one of GB 2312's or as pinyin."""
+    codes = (bytes([row, cell]) for row in range(0xB0, 0xD8) for cell in range(0xA1, 0xFF))
+    sounds = {c: lazy_pinyin(c)[0] for code in codes if (c := code.decode("gb2312", "ignore"))}
+    alike = {sound: [c for c in sounds if sounds[c] == sound] for sound in set(sounds.values())}
+
+    def respelling(change: Callable) -> Callable:
+        return lambda text, rng: "".join(
+            change(c, rng) if c in sounds and rng.random() < share else c for c in text
+        )
+
+    return {
+        "homophones": respelling(
+            lambda c, rng: rng.choice([o for o in alike[sounds[c]] if o != c] or [c])
+        ),
+        "pinyin": respelling(lambda c, rng: f" {sounds[c]} "),
+    }
 
 
 def measure(score: Score, test: pd.DataFrame, disguises: dict, gap: str) -> dict:
@@ -99,7 +119,9 @@ if __name__ == "__main__":
         scorers = {"triage": triage.train(train).score} | (
             peers(train, is_chinese) if args.peers else {}
         )
-        disguises, gap = kinds["CHINESE" if is_chinese else "LATIN"], "" if is_chinese else " "
+        disguises, gap = (
+            (kinds["CHINESE"] | by_sound(), "") if is_chinese else (kinds["LATIN"], " ")
+        )
         table = pd.DataFrame(
             {who: measure(one, test, disguises, gap) for who, one in scorers.items()}
         )

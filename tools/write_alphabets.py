@@ -162,4 +162,5 @@ if __name__ == "__main__":
         # Most characters fold to themselves, so the difference from that compresses well.
         entries = tables.pop("entries")
         changes = entries ^ np.arange(len(entries), dtype=np.uint32)
+        del tables["respellings"]
         np.savez_compressed(alphabet.file_of(one), changes=changes, **tables)

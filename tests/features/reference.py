@@ -2,7 +2,7 @@
 
 from itertools import pairwise
 
-from triage.features import alphabet, eights, scratch, tokeniser
+from triage.features import alphabet, eights, respelling, scratch
 
 MASK = 2**64 - 1
 IN_WORD, WIDE = (flag << alphabet.FLAGS_BIT for flag in (alphabet.IN_WORD, alphabet.WIDE))
@@ -56,7 +56,7 @@ def features(text, subwords):
         distinct.setdefault(bucket(hashed(word)), word)
     pairs = [
         bucket(
-            (hashed(first) * int(tokeniser.PAIR_MIX) ^ hashed(second)) * int(tokeniser.BUCKET_MIX)
+            (hashed(first) * int(respelling.PAIR_MIX) ^ hashed(second)) * int(respelling.BUCKET_MIX)
         )
         for first, second in pairwise(words)
     ]

@@ -14,7 +14,7 @@ from triage.features import alphabet, scratch, spelling, strings, text
 from triage.features.alphabet import NEWEST, Reading
 
 TABLE = np.random.default_rng(0).random((scratch.TEXT_BUCKETS, 2), np.float32)
-WEIGHTS = text.WeightTable(TABLE, NEWEST)
+WEIGHTS = text.WeightTable(TABLE, alphabet.load(NEWEST))
 PIECES = [*"ab éß好。\u0301\u200b!一", "Long ASCII words", " " * 9]
 TEXTS = st.lists(
     st.text() | st.lists(st.sampled_from(PIECES), max_size=40).map("".join), min_size=1, max_size=6
@@ -26,7 +26,7 @@ def features(one, subwords=True, reading=NEWEST):
 
 
 def names(one):
-    words = spelling.spell(one, NEWEST, subwords=False)
+    words = spelling.spell(one, alphabet.load(NEWEST), subwords=False)
     return list(map(words.quote, words.firsts, words.lasts))
 
 
@@ -51,7 +51,7 @@ def test_scoring_sums_the_features_that_training_lists(texts):
 
 @given(st.text() | TEXTS.map("".join))
 def test_every_bucket_has_a_feature_to_answer_for_it(one):
-    words = spelling.spell(one, NEWEST, subwords=True)
+    words = spelling.spell(one, alphabet.load(NEWEST), subwords=True)
     assert len(words.owners) == len(words.buckets)
     assert all(0 <= start <= len(one) for start in words.starts)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from triage.features import markup, scratch, strings, text
+from triage.features import alphabet, markup, scratch, strings, text
 from triage.features.alphabet import NEWEST
 from triage.ingest.formats import delimited
 from triage.ingest.formats.splitter import Dialect
@@ -17,7 +17,7 @@ PIECES += [b"<", b"</", b"<p", b"<p>", b"<br", b"/", b">", b"<a ", b"=", b"&"]
 PIECES += [b"<!--", b"-->", b"<title>", b"&amp;", b"a.", b"b ", b"1", b"$", b"*", "éกั".encode()]
 rng, table = (
     random.Random(0),
-    text.WeightTable(np.ones((scratch.TEXT_BUCKETS, 6), np.float32), NEWEST),
+    text.WeightTable(np.ones((scratch.TEXT_BUCKETS, 6), np.float32), alphabet.load(NEWEST)),
 )
 scratch.USUAL_BYTES = -1
 with pytest.raises(IndexError):  # or this script would prove nothing

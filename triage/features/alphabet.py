@@ -38,6 +38,7 @@ class Reading(IntEnum):
 
 
 NEWEST = max(Reading)  # which new models are trained with
+NO_RESPELLINGS = np.zeros((3, 0), np.uint32)
 
 
 class Alphabet(NamedTuple):
@@ -46,6 +47,7 @@ class Alphabet(NamedTuple):
     pairs: NDArray[np.uint64]  # sorted: a folded letter, shifted by 32, and an accent
     composed: NDArray[np.uint32]  # the one character that each pair stands for
     twins: NDArray[np.uint8]  # by code point. Empty if the reading is literal
+    respellings: NDArray[np.uint32] = NO_RESPELLINGS  # a model's own; see respelling.py
 
 
 def file_of(reading: Reading) -> Path:
@@ -56,4 +58,4 @@ def file_of(reading: Reading) -> Path:
 def load(reading: Reading) -> Alphabet:
     with np.load(file_of(reading)) as stored:
         entries = stored["changes"] ^ np.arange(sys.maxunicode + 1, dtype=np.uint32)
-        return Alphabet(entries, *(stored[name] for name in Alphabet._fields[1:]))
+        return Alphabet(entries, *(stored[name] for name in Alphabet._fields[1:-1]))

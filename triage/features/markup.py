@@ -22,7 +22,7 @@ HIDING = re.compile(
     re.IGNORECASE,
 )
 PAGES_A_PARSE, BYTES_A_PARSE = 64, 1 << 17  # starting the parser costs as much as a page does
-# An `object` keeps its content's open tags in, but for a form. No page can know this id, so none can forge one.
+# An `object` keeps open tags in, all but a form. No page can know this id, so none can forge one.
 _ID = secrets.token_hex(8)
 _OPEN, _CLOSE = f"<object id={_ID}><a href={_ID}></a>".encode(), b"</form></object>"
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.compiled import Codes, Flags, Ints
 from triage.features import alphabet, folding, text
-from triage.features.alphabet import Reading
+from triage.features.alphabet import Alphabet
 from triage.features.scratch import LONGEST_GRAM, LONGEST_WORD, scratch_for
 
 
@@ -38,10 +38,10 @@ class Spelling:
         return self.text[slice(*self.span(first, last))]
 
 
-def spell(one: str, reading: Reading, subwords: bool) -> Spelling:
+def spell(one: str, tables: Alphabet, subwords: bool) -> Spelling:
     texts = text.of_one(one)
     scratch = scratch_for(texts[1])
-    buckets, sizes = text.listed(texts, reading, subwords, scratch)
+    buckets, sizes = text.listed(texts, tables, subwords, scratch)
     tokens, distinct, found, _ = sizes[0].tolist()
     places, starts = scratch.firsts[:found].astype(np.int64), scratch.starts[: tokens + 1]
     kinds, owners = scratch.kinds[starts[:-1]], np.arange(found)
@@ -60,7 +60,7 @@ def spell(one: str, reading: Reading, subwords: bool) -> Spelling:
     firsts[is_extra] = np.searchsorted(starts[:-1], about, "right") - 1
     points = np.frombuffer(one.encode("utf-32-le", "surrogatepass"), np.uint32)
     ends = scratch.hashes[: len(points)]  # which has served its turn
-    folding.folded_places(points, alphabet.load(reading), scratch.folded, scratch.kinds, ends)
+    folding.folded_places(points, tables, scratch.folded, scratch.kinds, ends)
     return Spelling(
         one,
         buckets,

@@ -7,7 +7,7 @@ import numpy as np
 
 from triage.compiled import Bytes, Codes, Flags, Floats, Ints, Singles
 from triage.features import alphabet, summing, tokeniser
-from triage.features.alphabet import Reading
+from triage.features.alphabet import Alphabet, Reading
 from triage.features.scratch import Scratch, scratch_for
 from triage.features.summing import Memo
 
@@ -26,27 +26,34 @@ def length_bins(tokens: Ints) -> Ints:
 
 
 def listed(
-    texts: Buffers, reading: Reading, subwords: bool, scratch: Scratch
+    texts: Buffers, tables: Alphabet, subwords: bool, scratch: Scratch
 ) -> tuple[Codes, Ints]:
     data, offsets = texts
     sizes = np.empty((len(offsets) - 1, 4), np.int64)
     # A byte gives at most a token, a pair, an extra and six subwords. Untouched room costs nothing.
     out = np.empty((offsets[-1] - offsets[0] + len(sizes)) * (9 if subwords else 3), np.uint32)
-    tokeniser.list_features(data, offsets, alphabet.load(reading), scratch, subwords, out, sizes)
+    tokeniser.list_features(data, offsets, tables, scratch, subwords, out, sizes)
     return out[: sizes[:, 3].sum()], sizes
 
 
 def list_features(texts: Buffers, reading: Reading, subwords: bool) -> tuple[Codes, Ints, Ints]:
     """All the texts' buckets in a row, how many each text has, and each text's tokens."""
-    buckets, sizes = listed(texts, reading, subwords, scratch_for(texts[1]))
+    buckets, sizes = listed(texts, alphabet.load(reading), subwords, scratch_for(texts[1]))
     return buckets, sizes[:, 3], sizes[:, 0]
+
+
+def hashed_words(words: Buffers, reading: Reading) -> Codes:
+    """See `tokeniser.hash_words`."""
+    out = np.empty((3, len(words[1]) - 1), np.uint32)
+    tokeniser.hash_words(*words, alphabet.load(reading), scratch_for(words[1]), out)
+    return out
 
 
 class WeightTable:
     """Sums the rows of a table, one row for each bucket, over each text's features."""
 
-    def __init__(self, table: Singles, reading: Reading) -> None:
-        self._table, self._reading = table, reading
+    def __init__(self, table: Singles, tables: Alphabet) -> None:
+        self._table, self._alphabet = table, tables
         self._thread = threading.local()
 
     def _memo(self) -> Memo:
@@ -67,7 +74,7 @@ class WeightTable:
             data,
             offsets,
             skipped,
-            alphabet.load(self._reading),
+            self._alphabet,
             scratch,
             self._table,
             memo,
@@ -78,11 +85,11 @@ class WeightTable:
 
     def running_sums(self, texts: Buffers, rows: Ints, column: int, reach: int) -> Iterator[Floats]:
         """For each of the rows, `summing.running_sums`, which hold until the next."""
-        (data, offsets), tables = texts, alphabet.load(self._reading)
+        data, offsets = texts
         scratch, recent = scratch_for(offsets), np.empty((1 << summing.RECENT_BITS, 2), np.int64)
         sums, shared = (
             np.empty((len(scratch.starts), 2)),
-            (tables, scratch, self._table, self._memo()),
+            (self._alphabet, scratch, self._table, self._memo()),
         )
         for start, end in zip(offsets[rows].tolist(), offsets[rows + 1].tolist(), strict=True):
             yield sums[
@@ -92,6 +99,6 @@ class WeightTable:
 
 def distinct_tokens(texts: Buffers, reading: Reading) -> tuple[Codes, Ints]:
     """The buckets of each text's distinct tokens in a row, and how many each has."""
-    buckets, sizes = listed(texts, reading, False, scratch_for(texts[1]))
+    buckets, sizes = listed(texts, alphabet.load(reading), False, scratch_for(texts[1]))
     runs = np.column_stack([sizes[:, 1], sizes[:, 3] - sizes[:, 1]]).ravel()
     return buckets[np.repeat(np.tile([True, False], len(sizes)), runs)], sizes[:, 1]

@@ -20,11 +20,13 @@ from triage.compiled import (
 from triage.features.alphabet import (
     IN_CLUSTER,
     IN_WORD,
+    UNSPACED,
     VISIBLE,
     Alphabet,
 )
 from triage.features.eights import EACH, LOW_BYTES, ONE, get_eight, mix
 from triage.features.folding import char_at, fold, hash_of
+from triage.features.respelling import pair_hash, restore
 from triage.features.scratch import (
     BITS,
     LONGEST_GRAM,
@@ -36,7 +38,6 @@ from triage.features.scratch import (
 from triage.features.unmasking import unmask
 
 COUNTED_TOKENS, LEAST_COUNT = 1000, 2  # in a text so long, each doubling of a count is a feature
-PAIR_MIX, BUCKET_MIX = u32(0x9E3779B1), u32(0x85EBCA6B)
 EDGE = u64(1)  # stands before and after a word's characters; no character folds to it
 
 
@@ -130,12 +131,13 @@ def tokenise(
     extras = unmask(scratch, size, alphabet.twins) if is_unmasked else u64(0)
     tokens = _split(kinds, size, starts)
     _hash_tokens(folded, starts, tokens, hashes, firsts)
+    if met & UNSPACED and alphabet.respellings.size:
+        restore(hashes, tokens, starts, kinds, alphabet.respellings)
     for token in range(tokens):
         features[token] = hashes[token] >> u32(32 - BITS)
     pairs = max(tokens, ONE) - ONE
     for token in range(pairs):
-        pair = u32(hashes[token] * PAIR_MIX) ^ hashes[token + ONE]
-        features[tokens + token] = u32(pair * BUCKET_MIX) >> u32(32 - BITS)
+        features[tokens + token] = pair_hash(hashes[token], hashes[token + ONE]) >> u32(32 - BITS)
     if met & IN_CLUSTER:
         extras = _add_triples(scratch, tokens, extras)
     if is_unmasked and tokens >= COUNTED_TOKENS:
@@ -203,3 +205,15 @@ def list_features(
                 written = _append(scratch.grams, count, out, written)
         sizes[row, 0], sizes[row, 1], sizes[row, 2] = tokens, distinct, found
         sizes[row, 3] = written - began
+
+
+@kernel
+def hash_words(
+    data: Bytes, offsets: Ints, alphabet: Alphabet, scratch: Scratch, out: Codes
+) -> None:
+    """For texts of one or two tokens, write a column as respelling.py lists them."""
+    hashes = scratch.hashes
+    for row in range(len(offsets) - 1):
+        tokens, _, _ = tokenise(data, offsets[row], offsets[row + 1], alphabet, scratch)
+        out[0, row] = pair_hash(hashes[0], hashes[1]) if tokens > 1 else hashes[0]
+        out[1, row], out[2, row] = hashes[0], hashes[1]

@@ -18,7 +18,7 @@ from triage.model.head import Head, TextScorer
 PAGES, TEXTS_A_PAGE, MOST_PAGE_TOKENS = 1500, 20, 2_000_000
 LEAST_TEXTS = 40
 LONG_SHARE = 0.25  # if more of the texts that are not bad are so much longer, bad means thin
-FALSE_PAGES, FOUND_PAGES = 0.008, 0.92  # the shares of harmless pages, and of those with a bad text
+FALSE_PAGES, FOUND_PAGES = 0.014, 0.88  # the shares of harmless pages, and of those with a bad text
 FALSE_ALARMS = 0.01  # the share of real texts that are not bad
 
 

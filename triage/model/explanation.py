@@ -27,7 +27,6 @@ class Part(NamedTuple):
     name: str
     contribution: float
     span: tuple[int, int] | None = None  # of a phrase, in the text as received
-    is_quote: bool = False
 
 
 @dataclass(frozen=True)
@@ -49,10 +48,8 @@ class Explanation:
         span, seen = self.spelling.span(first, last), self.spelling.text
         phrase = seen[slice(*span)]
         if seen != self.received:
-            return Part(
-                " ".join(phrase.split()), contribution, _locate(phrase, self.received), True
-            )
-        return Part(phrase, contribution, span, True)
+            return Part(" ".join(phrase.split()), contribution, _locate(phrase, self.received))
+        return Part(phrase, contribution, span)
 
     def _grown(self, seed: int, free: Floats) -> tuple[int, int]:
         """The tokens round `seed` that pull its way. A lone Chinese character is no word."""
@@ -147,7 +144,7 @@ class Explainer:
         by_group = terms @ in_group.reshape(len(layout.terms), len(groups))
         for row, article in enumerate(articles.to_pylist()):
             seen = markup.visible_text(article["text"], head.reading)
-            words = spelling.spell(seen, head.reading, head.subwords)
+            words = spelling.spell(seen, head.alphabet, head.subwords)
             pulls = self._pulls(words)
             length = float(head.length_weights[text.length_bins(np.array(len(pulls)))])
             names = (layout.describe(group, article) for group in groups)

@@ -6,8 +6,9 @@ logit = bias + length[bin] + sum(column weights)
 A bad passage in a long text can lower that: see passages.py.
 """
 
+from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
@@ -15,8 +16,8 @@ import numpy as np
 import pyarrow as pa
 
 from triage.compiled import Codes, Flags, Floats, Ints, Singles
-from triage.features import columns, markup, strings, text
-from triage.features.alphabet import Reading
+from triage.features import alphabet, columns, markup, respelling, strings, text
+from triage.features.alphabet import NO_RESPELLINGS, Alphabet, Reading
 from triage.features.scratch import TEXT_BUCKETS, TOKEN_BUCKETS
 from triage.model import passages
 from triage.model.card import Passages
@@ -38,6 +39,11 @@ class Head:
     column_buckets: Codes
     column_weights: Singles
     passages: Passages | None = None
+    respellings: Codes = field(default_factory=lambda: NO_RESPELLINGS)  # see homophones.py
+
+    @cached_property
+    def alphabet(self) -> Alphabet:
+        return alphabet.load(self.reading)._replace(respellings=respelling.table(self.respellings))
 
     @cached_property
     def column_table(self) -> Singles:
@@ -66,12 +72,12 @@ class Passage(NamedTuple):
 
 
 class TextScorer:
-    """Scores with heads of one reading, in one pass over the text."""
+    """Scores with heads that read text alike, in one pass over the text."""
 
     def __init__(self, heads: Sequence[Head]) -> None:
         self._heads, self._reading = heads, heads[0].reading
         self.table = text_table(heads)
-        self._weights = text.WeightTable(self.table, self._reading)
+        self._weights = text.WeightTable(self.table, heads[0].alphabet)
         self._softness = np.array([head.softness for head in heads])
         self._by_length = np.stack([head.length_weights + head.bias for head in heads], axis=1)
 
@@ -83,7 +89,7 @@ class TextScorer:
         bias = self._by_length[text.length_bins(np.array(tokens)), place]
         return [
             Passage(*passages.worst(sums, widths, bias, self._softness[place]))
-            for sums in self._weights.running_sums(texts, rows, 2 * place, tokens)
+            for sums in self._weights.running_sums(texts, rows, 2 * place, passages.REACH * tokens)
         ]
 
     def of_plain(self, texts: text.Buffers, skipped: Flags | None = None) -> Floats:
@@ -116,8 +122,10 @@ class Scorer:
 
     def __init__(self, heads: Sequence[Head]) -> None:
         self.heads = heads
-        groups = ([n for n, head in enumerate(heads) if head.reading == one] for one in Reading)
-        self._groups = [(ns, TextScorer([heads[n] for n in ns])) for ns in groups if ns]
+        groups = defaultdict[tuple[Reading, bytes], list[int]](list)
+        for place, head in enumerate(heads):
+            groups[head.reading, head.respellings.tobytes()].append(place)
+        self._groups = [(ns, TextScorer([heads[n] for n in ns])) for ns in groups.values()]
 
     def text_logits(self, texts: text.Buffers) -> Floats:
         logits = np.empty((len(texts[1]) - 1, len(self.heads)))

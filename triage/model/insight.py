@@ -13,7 +13,7 @@ from triage.model.card import Word
 from triage.model.head import Head, sigmoid, text_table
 
 WORDS_EACH_WAY = 15
-CANDIDATES_A_TEXT = 8
+CANDIDATES_A_TEXT, CANDIDATE_SHARE = 8, 0.03  # of its features, at either end
 COMMON_SHARE = 0.1  # of the texts, past which a word is only grammar
 LEAST_TEXTS = 3  # that a word must be in, so that the card gives away no single article
 
@@ -28,19 +28,23 @@ def _is_telling(phrase: str) -> bool:
 
 def strongest_words(head: Head, texts: Sequence[str]) -> dict[str, list[Word]]:
     """Among the tokens and pairs of `texts`. A word's weight includes its subwords'."""
-    table, found, seen = text_table([head]), dict[int, tuple[float, str]](), Counter[int]()
+    table, found, seen = text_table([head]), dict[str, float](), Counter[str]()
     for one in texts:
-        words = spelling.spell(markup.visible_text(one, head.reading), head.reading, head.subwords)
+        words = spelling.spell(markup.visible_text(one, head.reading), head.alphabet, head.subwords)
         weights = np.bincount(words.owners, table[words.buckets, 0], len(words.firsts))
         order = np.argsort(weights * ~words.is_extra)
-        for feature in {*order[:CANDIDATES_A_TEXT], *order[-CANDIDATES_A_TEXT:]}:
-            seen[bucket := int(words.buckets[feature])] += 1
-            if seen[bucket] == LEAST_TEXTS and not words.is_extra[feature]:
-                phrase = words.quote(words.firsts[feature], words.lasts[feature]).casefold()
-                found[bucket] = (float(weights[feature]), phrase)
+        count = max(CANDIDATES_A_TEXT, round(CANDIDATE_SHARE * len(order)))
+        # Counted by their spelling, since a rare pair may share a strong feature's bucket.
+        own = {
+            words.quote(words.firsts[n], words.lasts[n]).casefold(): float(weights[n])
+            for n in {*order[:count], *order[-count:]}
+            if not words.is_extra[n]
+        }
+        found |= own
+        seen.update(own.keys())
     common = COMMON_SHARE * len(texts) + LEAST_TEXTS
-    found = {b: pair for b, pair in found.items() if _is_telling(pair[1]) and seen[b] <= common}
-    ranked = [Word(word=word, weight=weight) for weight, word in sorted(found.values())]
+    usable = (word for word in found if LEAST_TEXTS <= seen[word] <= common and _is_telling(word))
+    ranked = [Word(word=word, weight=found[word]) for word in sorted(usable, key=found.__getitem__)]
     return {
         "good": [one for one in ranked[::-1][:WORDS_EACH_WAY] if one.weight > 0],
         "bad": [one for one in ranked[:WORDS_EACH_WAY] if one.weight < 0],

@@ -1,7 +1,8 @@
 """Finds the worst passage of a long text, so that harmless text round it cannot bury it.
 
 Windows of a few widths slide over the tokens, and each is scored much as a whole text is. The
-text's logit is then at most a `ceiling`, which rises steeply with its worst window's.
+tokens on either side count half, so that cutting a harmless sentence in two does not make it bad.
+The text's logit is then at most a `ceiling`, which rises steeply with its worst window's.
 """
 
 import numpy as np
@@ -10,11 +11,12 @@ from triage.compiled import Floats, Ints, kernel
 from triage.model.card import Passages
 
 ALARM_LOGIT = float(np.log(0.1 / 0.9))
-STEEPNESS = 4
+STEEPNESS = 6
 # A window's norm is softened this many times more than a text's, or a few words would decide.
-SOFTER = 30
+SOFTER = 100
 LEAST_WINDOWS = 4  # a text of fewer is scored whole
-WIDTHS = (0.3, 0.6, 1, 1.5, 2.2)  # times the usual bad text's tokens
+WIDTHS = (0.35, 0.7, 1.4, 2.8)  # times the usual bad text's tokens
+REACH = 2  # likewise: so near, a repeated feature does not count again
 LEAST_WIDTH, STEPS = 4, 8  # of a window, in tokens; and that it takes to move by its own width
 
 
@@ -36,9 +38,11 @@ def worst(sums: Floats, sizes: Ints, bias: float, softness: float) -> tuple[floa
         step = max(width // STEPS, 1)
         for wanted in range(0, tokens - width + step, step):
             start = min(wanted, tokens - width)
-            weight = sums[start + width, 0] - sums[start, 0]
-            square = sums[start + width, 1] - sums[start, 1]
+            end = start + width
+            before, after = max(start - width // 2, 0), min(end + width // 2, tokens)
+            weight = (sums[end, 0] - sums[start, 0] + sums[after, 0] - sums[before, 0]) / 2
+            square = (sums[end, 1] - sums[start, 1] + sums[after, 1] - sums[before, 1]) / 2
             logit = bias + weight / np.sqrt(square + SOFTER * softness)
             if logit < least:
-                least, first, last = logit, start, start + width - 1
+                least, first, last = logit, start, end - 1
     return least, first, last

@@ -14,6 +14,9 @@ LEAST_ROWS = 2  # a text feature seen in fewer is left out
 PSEUDOCOUNT = 6  # additive smoothing of each feature's counts
 USUAL_IDF = 5
 FLOOR = 0.1
+# A long text's thousands of rare features would drown the common ones and their counts. So from the
+# first of these mean numbers of features to the second, frequency gains up to this power.
+LONG_FEATURES, FREQUENCY_POWER = (1000, 3000), 0.25
 SUBWORD_SCALE = 0.55
 LENGTH_SCALE = 0.15
 COLUMN_SCALE = 0.4
@@ -49,7 +52,10 @@ def fit(examples: Examples, grades: Floats, repeats: Floats) -> Scaling:
     ratios = np.log((good / share + PSEUDOCOUNT) / (bad / (1 - share) + PSEUDOCOUNT))
     row_count = max(int(np.count_nonzero(repeats)), 1)
     rarity = np.sqrt((np.log((row_count + 1) / (seen[known] + 1)) + 1) / USUAL_IDF)
-    kinds = np.where(buckets[known] < TOKEN_BUCKETS, 1, SUBWORD_SCALE)
+    is_token = buckets[known] < TOKEN_BUCKETS
+    usual = seen[known][is_token].sum(dtype=float) / row_count
+    rarity *= seen[known] ** np.interp(usual, LONG_FEATURES, (0, FREQUENCY_POWER))
+    kinds = np.where(is_token, 1, SUBWORD_SCALE)
     scales = np.zeros(len(buckets), np.float32)
     scales[known] = (abs(ratios) + FLOOR) * rarity * kinds
     others = np.where(buckets[plain:] < FIRST_COLUMN, LENGTH_SCALE, COLUMN_SCALE)

@@ -32,7 +32,7 @@ class Explained(Record):
 
 def _parts(explanation: Explanation, top: int) -> list[Part]:
     shown = [Part(feature=BASE, contribution=explanation.base)]
-    for name, contribution, span, _ in explanation.strongest(top):
+    for name, contribution, span in explanation.strongest(top):
         place = {"start": span[0], "end": span[1]} if span else {}
         shown.append(Part(feature=name, contribution=contribution, **place))
     rest = explanation.logit - sum(part.contribution for part in shown)

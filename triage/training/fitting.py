@@ -12,7 +12,7 @@ from triage.compiled import Flags, Ints
 from triage.errors import InputError
 from triage.features import vocabulary
 from triage.features.columns import Layout
-from triage.model import burying, comparison, examples, insight, metrics, training
+from triage.model import burying, comparison, examples, homophones, insight, metrics, training
 from triage.model.card import Card
 from triage.model.examples import Examples, Store
 from triage.model.head import Head, Scorer
@@ -74,8 +74,9 @@ def fit(
     head, texts = trained.head, _some_texts(data, np.ones(len(labels.grades), bool))[0]
     if head.has_text and data.is_graded:
         unseen, rows = _some_texts(data, trained.unseen)
-        rule = burying.choose(trained.trial, unseen, labels.grades[rows], settings.training.seed)
-        head = replace(head, passages=rule)
+        trial = homophones.added(trained.trial, texts)
+        rule = burying.choose(trial, unseen, labels.grades[rows], settings.training.seed)
+        head = replace(homophones.added(head, texts), passages=rule)
     known, unknown = vocabulary.learn(pa.array(texts, pa.string()), head.reading)
     weights = (head.text_weights, head.column_weights, head.length_weights + head.bias)
     fingerprint = xxhash.xxh3_64(b"".join(part.tobytes() for part in weights)).hexdigest()[:8]

@@ -17,9 +17,16 @@ from triage.settings import Features
 from triage.workspace import files
 from triage.workspace.folder import check_format
 
-FORMAT = 2  # format 1 has no `reading` and no `passages`
+FORMAT = 2  # format 1 has no `reading`, `passages` or `respellings`
 CARD, WEIGHTS, LABELS = "card.json", "weights.npz", "labels.parquet"
-ARRAYS = ("text_buckets", "text_weights", "length_weights", "column_buckets", "column_weights")
+ARRAYS = (
+    "text_buckets",
+    "text_weights",
+    "length_weights",
+    "column_buckets",
+    "column_weights",
+    "respellings",
+)
 SCALARS = ("bias", "softness", "has_text", "subwords", "reading", "passages")
 Page = Callable[[Model], str]
 
@@ -90,6 +97,6 @@ def _read(folder: Path, stamps: tuple[int, ...]) -> Model:
         head = Head(
             layout=Layout(card.head.features, card.head.edges),
             **{name: getattr(card.head, name) for name in SCALARS},
-            **{name: arrays[name] for name in ARRAYS},
+            **{name: arrays[name] for name in ARRAYS if name in arrays},
         )
         return Model(head, card, files.read_table(folder / LABELS), arrays["vocabulary"])
