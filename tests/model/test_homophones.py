@@ -32,7 +32,9 @@ def model():
 
 @pytest.mark.parametrize("word", ["沙逼", "傻笔", "sha逼", "傻 bi", "sha bi", "ShaBi"])
 def test_a_bad_word_is_caught_by_its_sound(model, word):
-    assert model.score([f"今天天气{word}很好"])[0] < 0.5 < model.score(["今天天气沙发很好"])[0]
+    respelt, plain, honest = model.score([f"今天{one}很好" for one in (word, "傻逼", "沙发")])
+    assert respelt < 0.5 < honest
+    assert respelt == pytest.approx(plain, abs=0.3 if word == "ShaBi" else 1e-6)
 
 
 def test_a_saved_model_keeps_them_and_quotes_what_was_written(bare, model):
@@ -40,4 +42,6 @@ def test_a_saved_model_keeps_them_and_quotes_what_was_written(bare, model):
     text = "我们散步沙逼晚饭"
     explained = triage.load_model().explain(text)
     assert explained["score"] == pytest.approx(model.score([text])[0])
-    assert "沙逼" in explained["parts"][1]["feature"]
+    quoted = "".join(part["feature"] for part in explained["parts"])
+    assert "沙" in quoted
+    assert "傻" not in quoted

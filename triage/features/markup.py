@@ -28,11 +28,17 @@ _OPEN, _CLOSE = f"<object id={_ID}><a href={_ID}></a>".encode(), b"</form></obje
 
 
 @lru_cache(maxsize=1 << 14)
-def _host(origin: str) -> str:
+def _host_of_origin(origin: str) -> str:
     try:
         return urlsplit(origin.strip()).hostname or ""
     except ValueError:
         return ""
+
+
+@lru_cache(maxsize=1 << 12)
+def _host(href: str) -> str:
+    end = href.find("/", href.find("//") + 2)
+    return _host_of_origin(href[:end] if end > 0 else href)
 
 
 def _is_hidden(attributes: Mapping[str, str | None]) -> bool:
@@ -61,8 +67,7 @@ def _parsed_together(pages: list[memoryview], has: int) -> list[str]:
         if (href := link.attrs.get("href") or "") == _ID:
             page += 1
         else:
-            end = href.find("/", href.find("//") + 2)
-            parts[page].append(_host(href[:end] if end > 0 else href))
+            parts[page].append(_host(href))
     return list(map(" ".join, parts))
 
 

@@ -202,7 +202,12 @@ def _may_hide(data: Bytes, start: int, end: int) -> bool:
     found = u8(0)
     for at in range(start, max(end, start + u64(3)) - u64(3)):
         hiding = _spells(data, at, HIDDEN) | _spells(data, at, NONE) | _spells(data, at, FONT)
-        found = u8(found | hiding | _spells(data, at, COMMENT))
+        found = u8(
+            found
+            | hiding
+            | _spells(data, at, COMMENT)
+            | u8(data[at] == AMPERSAND) & u8(data[at + ONE] == 0x23)
+        )
     return found > 0
 
 
@@ -282,7 +287,9 @@ def _tidy(
 
 
 @part
-def _without_comments(data: Bytes, at: int, end: int, out: Bytes, size: int) -> tuple[int, int]:
+def _without_comments(
+    data: Bytes, at: int, end: int, out: Bytes, size: int, may_hide: bool
+) -> tuple[int, int]:
     """Copy a text that is not HTML. Return what was found, and the new size of `out`."""
     found, may_close = 0, True
     while True:
@@ -296,9 +303,9 @@ def _without_comments(data: Bytes, at: int, end: int, out: Bytes, size: int) -> 
             if may_close:
                 at, found = close, found | COPIED
                 continue
-        elif byte == LESS:
+        elif byte == LESS and may_hide:
             found |= _attributes(data, after, min(end, after + u64(LONGEST_TAG)))[1]
-        elif _is_entity(data, at, end):
+        elif byte == AMPERSAND and _is_entity(data, at, end):
             for n in range(len(USUAL_SIZES)):
                 if _is_at(data, at, end, USUAL_ENTITIES[n, : USUAL_SIZES[n]]):
                     byte, after = USUAL_ENTITIES[n, -1], at + USUAL_SIZES[n]
@@ -325,8 +332,9 @@ def tidy(data: Bytes, offsets: Ints, is_literal: bool, found: Ints, out: Bytes, 
         is_wiki = has & 1 > 0 and brackets >= (1 if is_literal else WIKI_LINKS)
         if has & 1 and (data[at] == LESS or not is_wiki):
             marked, after = _tidy(data, at, end, out, size, is_literal, is_wiki)
-        if not marked and not is_literal and (has & 2 or (has and _may_hide(data, at, end))):
-            marked, after = _without_comments(data, at, end, out, size)
+        may_hide = has & 1 > 0 and not marked and _may_hide(data, at, end)
+        if not marked and not is_literal and (has & 2 or may_hide):
+            marked, after = _without_comments(data, at, end, out, size, may_hide)
             if marked & STYLED:
                 marked, after = _tidy(data, at, end, out, size, is_literal, is_wiki)
         size = after if marked else size

@@ -136,11 +136,13 @@ def _whole_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes) -> tuple[i
 
 
 @inlined
-def _fold_letters(letters: Codes, count: int, twins: Bytes) -> bool:
-    """Put plain letters for look-alikes, accents and digits. Returns whether any has no twin."""
-    digits, others, is_foreign = u64(0), u64(0), False
+def _fold_letters(letters: Codes, count: int, twins: Bytes) -> tuple[bool, bool]:
+    """Put plain letters for look-alikes, accents and digits. Returns whether the word is changed
+    or stretched, and whether any letter has no twin."""
+    digits, others, is_changed, is_foreign = u64(0), u64(0), False, False
     for n in range(count):
         point = letters[n] % u64(WIDE_MARK)
+        is_changed |= n > ONE and letters[n] == letters[n - ONE] == letters[n - u64(2)]
         if letters[n] >> u64(FLAGS_BIT) & HAS_TWIN:
             letters[n] = twins[point] | (VISIBLE | IN_WORD) << FLAGS_BIT
         elif point < 0x61:
@@ -153,8 +155,8 @@ def _fold_letters(letters: Codes, count: int, twins: Bytes) -> bool:
     for n in range(count if digits else u64(0)):
         point = letters[n] % u64(WIDE_MARK)
         if point < 0x61 and (is_spelling or not letters[n] >> u64(FLAGS_BIT)):
-            letters[n] = STANDS_FOR[point] | (VISIBLE | IN_WORD) << FLAGS_BIT
-    return is_foreign
+            letters[n], is_changed = STANDS_FOR[point] | (VISIBLE | IN_WORD) << FLAGS_BIT, True
+    return is_changed, is_foreign
 
 
 @part
@@ -203,8 +205,10 @@ def unmask(scratch: Scratch, size: int, twins: Bytes) -> int:
             count, end = _whole_word(folded, kinds, start, letters)
         at = done = max(end, at + ONE)
         if count > 1 or (count and kinds[start] & HAS_TWIN):
+            is_changed, is_foreign = _fold_letters(letters, count, twins)
+            if not is_changed and end - start == count:
+                continue
             before = hash_of(folded, start, end)
-            is_foreign = _fold_letters(letters, count, twins)
             stop = _put_word(folded, kinds, start, letters, count, ONE)
             doubled = u64(0)
             if stop - start < count:  # it was stretched

@@ -34,11 +34,11 @@ class _Sounds:
     def __init__(self, texts: Sequence[str]) -> None:
         from pypinyin import lazy_pinyin
 
-        counts = Counter("".join(texts) + _everyday_characters())
+        counts = Counter("".join(texts))
         total = counts.total()
         self._shares = {char: count / total for char, count in counts.items()}
         self._syllables, self._characters = dict[str, str](), defaultdict[str, list[str]](list)
-        for char in counts:
+        for char in dict.fromkeys([*counts, *_everyday_characters()]):
             if PAIR.match(char * 2):
                 [self._syllables[char]] = lazy_pinyin(char)
                 self._characters[self._syllables[char]].append(char)
