@@ -32,7 +32,7 @@ def model():
 
 @pytest.mark.parametrize("word", ["沙逼", "傻笔", "sha逼", "傻 bi", "sha bi", "ShaBi"])
 def test_a_bad_word_is_caught_by_its_sound(model, word):
-    respelt, plain, honest = model.score([f"今天{one}很好" for one in (word, "傻逼", "沙发")])
+    respelt, plain, honest = model.score([f"今天{one}很好" for one in (word, "傻逼", "杀毒")])
     assert respelt < 0.5 < honest
     assert respelt == pytest.approx(plain, abs=0.3 if word == "ShaBi" else 1e-6)
 
