@@ -5,9 +5,9 @@ from typing import TYPE_CHECKING, Any
 from triage.errors import InputError
 
 if TYPE_CHECKING:
-    from triage.api import Model, load_model, read_table, train
+    from triage.api import Model, find, load_model, read_table, train
 
-__all__ = ["InputError", "Model", "load_model", "read_table", "train"]
+__all__ = ["InputError", "Model", "find", "load_model", "read_table", "train"]
 
 
 def __getattr__(name: str) -> Any:

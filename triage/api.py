@@ -1,7 +1,7 @@
 """The Python API. docs/python.md shows it at work."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -15,15 +15,18 @@ from triage.compiled import Floats
 from triage.dashboard.schemas import TABLES
 from triage.errors import InputError
 from triage.features import strings
-from triage.ingest import reader
+from triage.ingest import lists, reader
 from triage.ingest.articles import ArticleSpec, convert, is_surely_usable
+from triage.ingest.cells import cell_as_text
 from triage.ingest.formats import frames
 from triage.model import model as stored
 from triage.operations import dashboard
 from triage.parallel import in_threads
 from triage.project import Project
-from triage.routing import goals, routes
-from triage.scoring import explain
+from triage.review import finding
+from triage.routing import goals, quotas, routes
+from triage.routing.rules import DECIDING, NO_RULE, Rulebook
+from triage.scoring import explain, trying_rules
 from triage.scoring.modelset import ModelSet
 from triage.settings import Settings
 from triage.training import categories, evaluate, labelled
@@ -36,6 +39,7 @@ from triage.workspace.volume import Volume
 Place = str | PathLike[str]
 # The path of a settings file, or its content as a dictionary. None means the defaults.
 Config = Place | Mapping[str, Any] | None
+NO_RULES = Rulebook()
 FEW_TEXTS = 16  # up to which scoring them one by one is quicker than building a table
 
 
@@ -90,37 +94,63 @@ class Model:
         spec = alone.spec(Settings()).limited_to(["text"])
         return self._scored(frame, alone, spec)["score"].to_numpy().copy()
 
-    def _scored(self, frame: pd.DataFrame, models: ModelSet, spec: ArticleSpec) -> pa.Table:
+    def _scored(
+        self,
+        frame: pd.DataFrame,
+        models: ModelSet,
+        spec: ArticleSpec,
+        rulebook: Rulebook = NO_RULES,
+    ) -> pa.Table:
         """A row for each of the frame's: with its scores, or with the reason for rejecting it."""
         numbers = list(map(tables.parsed, spec.numeric))
+        authors = [tables.carried(name) for name in spec.carried if name == spec.options.author]
 
         def score(batch: pa.Table) -> tuple[pa.Table, pa.Table]:
             usable, rejects = convert(batch, spec)
-            known = {name: usable[name] for name in ("row", "article_id", "content_hash", *numbers)}
+            known = {
+                name: usable[name]
+                for name in ("row", "article_id", "content_hash", *numbers, *authors)
+            }
+            known |= rulebook.columns_for(rulebook.matches(usable))
             return pa.table(known | models.score(usable)), rejects.select(
                 ["row", "article_id", "reason"]
             )
 
         parts = in_threads(score, reader.batched(frames.read(frame, spec.request)))
-        schema = pa.schema([*tables.SCORES, tables.REJECTED.field("reason")])
+        schema = pa.schema(
+            [*tables.SCORES, tables.REJECTED.field("reason"), (DECIDING, pa.int16())]
+        )
         empty = tables.with_users(schema, numbers).empty_table()
         found = [empty, *(table for part in parts for table in part)]
         return pa.concat_tables(found, promote_options="default").sort_by("row")
 
     def route(self, articles: pd.DataFrame) -> pd.DataFrame:
-        """Each article's id, score, categories and route, under the frame's own index.
+        """Each article's id, score, categories, route and rules, under the frame's own index.
         A row that cannot be scored has the route `rejected`, and a `reason`."""
         routing, validation = self._settings.routing, self._models.main.validation()
-        scored = self._scored(articles, self._models, self._models.spec(self._settings))
+        rulebook, spec = lists.rulebook(self._settings), self._models.spec(self._settings)
+        scored = self._scored(articles, self._models, spec, rulebook)
         usable = scored["score"].is_valid().to_numpy()
-        contents = strings.keys_of_hashes(scored["content_hash"].drop_null())
-        scores = scored["score"].to_numpy()[usable]
-        thresholds = goals.thresholds_for(scores, routing, validation, contents)
-        routed = routes.assign(scored, thresholds, routing)
+        place = scored.column_names.index(DECIDING)
+        scored = scored.set_column(place, DECIDING, scored[DECIDING].fill_null(NO_RULE))
+        free = scored.filter(usable & (scored[DECIDING].to_numpy() == NO_RULE))
+        thresholds = goals.thresholds_for(
+            free["score"].to_numpy(),
+            routing,
+            validation,
+            strings.keys_of_hashes(free["content_hash"]),
+            quotas.author_keys(free, self._settings.input.author),
+        )
+        routed = routes.assign(scored, thresholds, routing, rulebook)
         names = ["article_id", "score", "category", "category_scores", "reason"]
         frame = scored.select(names).to_pandas(maps_as_pydicts="strict").set_axis(articles.index)
         frame.insert(2, "route", np.where(usable, routed.names.to_pylist(), "rejected"))
-        return frame.assign(priority=routed.priorities)
+        return frame.assign(priority=routed.priorities, rules=scored["rules"].to_numpy())
+
+    def test_rules(self, articles: pd.DataFrame) -> dict[str, Any]:
+        """The figures of `triage rules test`, for the rules in the model's settings."""
+        read = partial(frames.read, articles)
+        return trying_rules.on_rows(self._settings, self._models.main, read).plain()
 
     def evaluate(self, labelled: pd.DataFrame) -> dict[str, Any]:
         """The figures of `triage evaluate`, on the rows that the model never saw."""
@@ -208,6 +238,37 @@ def load_model(path: Place | None = None, settings: Config = None) -> Model:
     return Model(ModelSet(main, others), chosen)
 
 
+def find(
+    workspace: Place | None = None,
+    settings: Config = None,
+    *,
+    like: str | None = None,
+    text: str | None = None,
+    words: str | Sequence[str] = (),
+    where: Mapping[str, Any] | None = None,
+    days: float | None = None,
+    limit: int | None = None,
+    export: Place | None = None,
+) -> pd.DataFrame:
+    """The matches of `triage find`, best first. A value of `where` may be a list of values."""
+    phrases, project = (
+        [words] if isinstance(words, str) else words,
+        _project(_settings(settings), workspace),
+    )
+    columns = {
+        name: [
+            cell_as_text(one) or ""
+            for one in (value if isinstance(value, list | tuple | set) else [value])
+        ]
+        for name, value in (where or {}).items()
+    }
+    search = finding.Search(cell_as_text(like), text, phrases, columns, limit, days)
+    result = finding.find(project, search, str(export) if export else None)
+    if export:
+        dashboard.refresh(project)
+    return pd.DataFrame(result.plain()["matches"], columns=list(finding.Match.model_fields))
+
+
 def read_table(
     name: str, workspace: Place = "workspace", run_id: str | None = None
 ) -> pd.DataFrame:
@@ -222,7 +283,10 @@ def read_table(
     if table in TABLES:
         return dashboard.table(folder, table).to_pandas(maps_as_pydicts="strict")
     paths = runs.table_files(folder, table, [run_id] if run_id else runs.ids(folder))
-    parts = [tables.RUN_TABLES[table].empty_table(), *map(files.read_table, paths)]
+    parts = [
+        tables.RUN_TABLES[table].empty_table(),
+        *(tables.upgraded(files.read_table(p)) for p in paths),
+    ]
     result = pa.concat_tables(parts, promote_options="default")
     if "priority" in result.column_names:
         result = result.sort_by(tables.HEAD_FIRST)

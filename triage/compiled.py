@@ -70,7 +70,8 @@ def _jitted(function: Callable[..., Any], **options: Any) -> Any:
 
 @cache
 def _digest_of_sources(folder: Path) -> str:
-    return xxhash.xxh32_hexdigest(b"".join(map(Path.read_bytes, sorted(folder.glob("*.py")))))
+    paths = sorted({*folder.glob("*.py"), *Path(__file__).with_name("features").glob("*.py")})
+    return xxhash.xxh32_hexdigest(b"".join(map(Path.read_bytes, paths)))
 
 
 def _cached(function: Callable[..., Any]) -> Any:
@@ -84,7 +85,7 @@ def _cached(function: Callable[..., Any]) -> Any:
 
 def kernel(function: Function) -> Function:
     """Compile on first use, keep the machine code on disk, and run without the GIL. It may call
-    parts from any file of its own folder."""
+    parts from any file of its own folder, and of features/."""
     return cast(Function, _Deferred(partial(_cached, function)))
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -11,7 +12,9 @@ from pydantic import (
     BaseModel,
     BeforeValidator,
     ConfigDict,
+    Discriminator,
     Field,
+    Tag,
     ValidationInfo,
     field_validator,
     model_validator,
@@ -33,6 +36,7 @@ def label_key(label: object) -> str:
 
 def _as_list(value: Any) -> Any:
     values = value if isinstance(value, list | tuple) else [value]
+    values = [str(one).lower() if isinstance(one, bool) else one for one in values]
     return [str(one) if isinstance(one, int | float | Path) else one for one in values]
 
 
@@ -52,6 +56,7 @@ Place = Annotated[str, AfterValidator(_located)]
 Places = Annotated[tuple[Place, ...], BeforeValidator(_as_list)]
 Share = Annotated[float, Field(ge=0, le=1)]
 DecimalMark = Literal[".", ","]
+Action = Literal["review", "pass", "count"]
 
 
 class Section(BaseModel):
@@ -134,8 +139,25 @@ class Input(Files):
     label: str = "label"
     category: str = "category"
     keep: Names = ()
+    author: str | None = None
     updated: str | None = None
     decimal: DecimalMark | None = None
+
+    @property
+    def kept(self) -> tuple[str, ...]:
+        return (*self.keep, self.author) if self.author else self.keep
+
+
+class ListFile(Section):
+    """A text file with an entry on each line."""
+
+    file: Place
+
+
+Entries = Annotated[
+    Annotated[Names, Tag("list")] | Annotated[ListFile, Tag("table")],
+    Discriminator(lambda value: "table" if isinstance(value, dict | ListFile) else "list"),
+]
 
 
 class Labels(Section):
@@ -247,6 +269,20 @@ class Routing(Section):
         return self
 
 
+class Rule(Section):
+    name: Annotated[str, Field(pattern=r"^\S(.{0,58}\S)?$")]
+    words: Entries | None = None
+    pattern: Annotated[str, Field(min_length=1)] | None = None
+    where: dict[str, Entries] = {}
+    action: Action = "review"
+
+    @model_validator(mode="after")
+    def _has_a_condition(self) -> Self:
+        if self.words is None and self.pattern is None and not self.where:
+            raise ValueError("give words, a pattern or where.")
+        return self
+
+
 class Review(Section):
     capacity: int = Field(default=3000, ge=1)
     audit_share: Share = 0.1
@@ -300,6 +336,7 @@ class Settings(Section):
     features: Features = Features()
     training: Training = Training()
     routing: Routing = Routing()
+    rules: tuple[Rule, ...] = ()
     review: Review = Review()
     dashboard: Dashboard = Dashboard()
     cluster: Cluster = Cluster()
@@ -307,9 +344,17 @@ class Settings(Section):
 
     @model_validator(mode="after")
     def _by_is_kept(self) -> Self:
-        if self.dashboard.by not in (None, *self.input.keep):
+        if self.dashboard.by not in (None, *self.input.kept):
             raise ValueError(f"dashboard.by is '{self.dashboard.by}'. List it in input.keep too.")
         return self
+
+    @field_validator("rules")
+    @classmethod
+    def _names_differ(cls, rules: tuple[Rule, ...]) -> tuple[Rule, ...]:
+        for name, count in Counter(rule.name for rule in rules).items():
+            if count > 1:
+                raise ValueError(f"{count} rules are called '{name}'. Rename one.")
+        return rules
 
     @field_validator("workspace")
     @classmethod
@@ -317,3 +362,8 @@ class Settings(Section):
         if "://" in place:
             raise ValueError("it must be a folder on a local or shared file system, not a URL.")
         return place
+
+    def rule_columns(self) -> dict[str, str]:
+        """Those that the rules need, each with what to do if it is missing."""
+        needed = ((name, rule.name) for rule in reversed(self.rules) for name in rule.where)
+        return {name: f"The rule '{rule}' needs it." for name, rule in needed}

@@ -17,6 +17,15 @@ FILE_NAME = "triage.toml"
 S = TypeVar("S", bound=Section)
 
 
+def _named(place: Sequence[str | int], values: Mapping[str, Any]) -> str:
+    """A rule goes by its name, not its number."""
+    parts = list(map(str, place))
+    if parts[:1] == ["rules"]:
+        with suppress(LookupError, TypeError):
+            parts[1] = repr(values["rules"][place[1]]["name"])
+    return ".".join(parts)
+
+
 def parse(
     kind: type[S], values: Mapping[str, Any], file: Path | None = None, *, overridden: bool = False
 ) -> S:
@@ -26,7 +35,7 @@ def parse(
     except ValidationError as error:
         problems = []
         for problem in error.errors():
-            name = ".".join(str(part) for part in problem["loc"])
+            name = _named(problem["loc"], values)
             message = problem["msg"].removeprefix("Value error, ")
             if problem["type"] == "missing":
                 message = "it must be set."

@@ -6,12 +6,15 @@ import pyarrow as pa
 
 CONFIRM_GOOD, CONFIRM_BAD, PASS = ROUTES = ("confirm_good", "confirm_bad", "pass")
 QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
-AUDIT, OVERRIDE = "audit", "override"  # with the queues, where a batch's row may be from
+# With the queues, where a batch's row may be from. A search or a wave makes it `found`.
+AUDIT, OVERRIDE, FOUND = "audit", "override", "found"
+WAVE_ROWS = "waves"  # the table of a run with a few members of each wave
 SUSPECT_ROWS = "held"  # the table of a run that keeps the text of suspects; see state/suspects.py
 
 UNSCORED = "unscored"  # the table of a run with the sightings that have no score
 REJECTED_ROUTE = "rejected"  # in place of a route, as is "recalled" in state/retention.py
 TEXT, COUNT, NUMBER, FLAG = pa.string(), pa.int64(), pa.float64(), pa.bool_()
+NAMES = pa.list_(TEXT)
 TIME = pa.timestamp("us", "UTC")
 
 
@@ -45,6 +48,7 @@ SCORES = pa.schema(
         ROW,
         column("updated", TIME, "The `input.updated` column, if one is set"),
         column("sequence", COUNT, "Orders all rows of the workspace by run, file and row"),
+        column("rules", NAMES, "The rules that matched"),
     ]
 )
 # What the state needs to know of a row.
@@ -53,7 +57,14 @@ SIGHTINGS = pa.schema(
     for name in ("article_id", "content_hash", "score", "route", "model_id", "updated", "sequence")
 )
 QUEUE = pa.schema(
-    [*SCORES, column("priority", NUMBER, "Highest first: the chance of being right"), RECEIVED]
+    [
+        *SCORES,
+        column(
+            "priority", NUMBER, "Highest first: the chance of being right, or more for a rule's"
+        ),
+        column("sent_by_rule", TEXT, "The rule that sent it here, or null if its score did"),
+        RECEIVED,
+    ]
 )
 SAMPLE = pa.schema(
     [
@@ -79,10 +90,13 @@ RUN_TABLES = {
     **dict.fromkeys(QUEUE_TABLES.values(), QUEUE),
     AUDIT: SAMPLE,
     SUSPECT_ROWS: pa.schema([*SCORES, RECEIVED]),
+    WAVE_ROWS: pa.schema(
+        [*SCORES, column("wave_size", COUNT, "Its near copies in the run"), RECEIVED]
+    ),
     "rejected": REJECTED,
 }
 
-TEXT_TABLES = (SUSPECT_ROWS, *QUEUE_TABLES.values(), AUDIT)
+TEXT_TABLES = (SUSPECT_ROWS, *QUEUE_TABLES.values(), AUDIT, WAVE_ROWS)
 
 HISTOGRAM_BINS = 100
 RUN_FIGURES = [
@@ -104,7 +118,7 @@ RUN_FIGURES = [
 ]
 _KEY = pa.uint64()
 READ_FILE = pa.struct(
-    dict.fromkeys(["path", "stamp", "digest"], TEXT)
+    dict.fromkeys(["path", "stamp", "digest", "name"], TEXT)
     | {"rows": COUNT, "fingerprint": _KEY, "id_fingerprint": _KEY, "sample": TEXT}
     | {"open_row": COUNT, "open_id": _KEY, "is_unfinished": FLAG}
 )
@@ -117,6 +131,24 @@ SUMMARY = pa.schema(
         ("retracted", pa.list_(COUNT)),
         ("places", pa.list_(COUNT)),
         (UNSCORED, COUNT),
+        ("input", TEXT),
+        ("author", TEXT),
+        ("is_revision", FLAG),
+        (
+            "rules",
+            pa.list_(
+                pa.struct(dict.fromkeys(["name", "action", "digest"], TEXT) | {"matched": COUNT})
+            ),
+        ),
+        ("authors", pa.list_(pa.struct({"key": _KEY, "articles": COUNT, "flooding": TEXT}))),
+        (
+            "waves",
+            pa.list_(
+                pa.struct(
+                    {"signature": TEXT, "articles": COUNT, "example": TEXT, "contents": NAMES}
+                )
+            ),
+        ),
         ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
         ("histogram", pa.list_(COUNT)),
         (SUSPECT_ROWS, COUNT),
@@ -137,7 +169,7 @@ REVIEW_ID = column("review_id", TEXT, "One article, handed to one reviewer once"
 SEEN_THROUGH = column(
     "seen_through", COUNT, "The workspace's last `sequence` when it was handed out or overridden"
 )
-HANDED_FROM = column("queue", TEXT, "`confirm_good`, `confirm_bad` or `audit`")
+HANDED_FROM = column("queue", TEXT, "`confirm_good`, `confirm_bad`, `audit` or `found`")
 BATCH = pa.schema(
     [
         REVIEW_ID,
@@ -147,7 +179,11 @@ BATCH = pa.schema(
         column("assigned", TEXT, "The reviewer whose file it went into, if the batch was split"),
         ARTICLE_ID,
         CONTENT_HASH,
-        column("queue", TEXT, "A queue, `audit`, or `override` for a text filed by an override"),
+        column(
+            "queue",
+            TEXT,
+            "A queue, `audit`, `found`, or `override` for a text filed by an override",
+        ),
         SCORES.field("route"),
         SCORE,
         RUN_ID,
@@ -162,6 +198,7 @@ BATCH = pa.schema(
             pa.list_(pa.struct({"start": COUNT, "end": COUNT})),
             "Where the reasons' phrases are in the text, in characters",
         ),
+        column("matched_rules", NAMES, "The rules that it matched"),
     ]
 )
 VERDICTS = pa.schema(
@@ -191,7 +228,7 @@ ERASED = pa.schema([column("erased_at", TIME, "When it was erased"), ARTICLE_ID,
 HEAD_FIRST = [("priority", "descending"), ("article_id", "ascending")]
 
 _OUR_NAMES = frozenset(
-    {*QUEUE.names, *SAMPLE.names, *BATCH.names, "verdict", "reviewer", SUSPECT_ROWS}
+    {*QUEUE.names, *SAMPLE.names, "wave_size", *BATCH.names, "verdict", "reviewer", SUSPECT_ROWS}
 )
 _PARSED = "number:"
 
@@ -220,3 +257,9 @@ def with_users(schema: pa.Schema, names: Iterable[str]) -> pa.Schema:
     """Add `carried` and `parsed` columns. Their types do not depend on the input's format."""
     added = ((name, NUMBER if is_parsed(name) else TEXT) for name in dict.fromkeys(names))
     return pa.schema([*schema, *added])
+
+
+def upgraded(table: pa.Table) -> pa.Table:
+    """In format 1, a column of the user's could be called `rules`."""
+    is_theirs = "rules" in table.column_names and table["rules"].type == TEXT
+    return table.rename_columns({"rules": carried("rules")}) if is_theirs else table

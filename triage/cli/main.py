@@ -7,13 +7,23 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperGroup
 
-from triage.cli import frame, getting_started, operations, review, scoring, startup, training
+from triage.cli import (
+    frame,
+    getting_started,
+    incidents,
+    operations,
+    review,
+    scoring,
+    startup,
+    training,
+)
 
 SECTIONS = {
     "Getting started": getting_started.app,
     "Training": training.app,
     "Scoring": scoring.app,
     "Review": review.app,
+    "Rules and incidents": incidents.app,
     "Operations": operations.app,
 }
 

@@ -1,5 +1,6 @@
 """The commands of the review loop."""
 
+import sys
 from enum import StrEnum
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -58,6 +59,7 @@ def export(
     if not result.rows:
         return Outcome(result, f"Nothing can be handed out, so {file} has no rows.")
     counts = ", ".join(f"{getattr(result, name):,} {name}" for name in Queue)
+    counts += f", {result.found:,} of waves" * bool(result.found)
     lines = [f"Batch {result.batch_id}: {result.rows:,} reviews ({counts}).", *result.files]
     return Outcome(
         result, "\n  ".join(lines) + "\nWhen the verdicts are in: triage review import FILE"
@@ -96,11 +98,15 @@ def override(
     verdict: Annotated[str, Argument(help="good, ordinary or bad.")],
     reason: Annotated[str | None, Option(help="Why, for the history.")] = None,
     reviewer: Annotated[str | None, Option(help="Who rules.")] = None,
+    text: Annotated[
+        str | None, Option(help="Its text, if its source is gone; - for standard input.")
+    ] = None,
 ) -> Outcome:
     """Rule on any article, over all votes. `good` promotes it."""
     from triage.review import verdicts
 
-    result = verdicts.override(options.project(), article, verdict, reason, reviewer)
+    text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text
+    result = verdicts.override(options.project(), article, verdict, reason, reviewer, text)
     before, after = result.decision_before, result.decision
     return Outcome(result, f"{article} is ruled {result.verdict}: {after} (it was {before}).")
 
@@ -172,7 +178,8 @@ def _event(event: "Event", article: str) -> str:
         case "scored":
             if event.score is None:
                 return f"in run {event.run_id}, since pruned"
-            return f"{event.score:.3f}, {event.route}, in run {event.run_id}"
+            rules = f", matching {', '.join(event.rules or ())}" * bool(event.rules)
+            return f"{event.score:.3f}, {event.route}{rules}, in run {event.run_id}"
         case "rejected":
             return f"in run {event.run_id}"
         case "handed out":

@@ -33,28 +33,42 @@ def score(
     return Outcome(result, text, 2 if result.left_out else 0)
 
 
-@command(app, "explain 'Click here to win!'", "explain 'Some text' --column views=1200")
+@command(
+    app,
+    "explain 'Click here to win!'",
+    "explain 'Some text' --column views=1200",
+    "explain --id 4711",
+)
 def explain(
     options: Options,
     text: Annotated[str, Argument(help="The text, or - for standard input.")] = "",
     column: Annotated[
         list[str] | None, Option(metavar="NAME=VALUE", help="A feature column.")
     ] = None,
+    article: Annotated[
+        str | None, Option("--id", metavar="ID", help="A scored article instead.")
+    ] = None,
     top: Annotated[int, Option(min=0, help="How many features to name.")] = 15,
 ) -> Outcome:
-    """Show why a text scores as it does."""
+    """Show why a text or an article scores as it does."""
     from triage.scoring import explain
     from triage.workspace import models
 
     project, columns = options.project(), dict(one.partition("=")[::2] for one in column or ())
     text = sys.stdin.read() if text == "-" else text
-    result = explain.explain(project.settings, models.live(project.workspace), text, columns, top)
+    if article is None:
+        result = explain.explain(
+            project.settings, models.live(project.workspace), text, columns, top
+        )
+    else:
+        result = explain.explain_article(project, article, text or None, top)
     rows = [
         (" ".join(part.feature.split())[:60], f"{part.contribution:+.3f}") for part in result.parts
     ]
     table = grid([*rows, ("sum", f"{result.logit:+.3f}")])
     heading = f"Score {result.score:.4f} = 1 / (1 + exp(-sum)). Plus is towards good."
-    return Outcome(result, f"{heading}\n{table}")
+    rules = f"\nRules matched: {', '.join(result.rules)}" * bool(result.rules)
+    return Outcome(result, f"{heading}\n{table}{rules}")
 
 
 @command(app, "thresholds", "thresholds --per-day 250000")

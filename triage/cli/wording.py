@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from triage.training.categories import Category
     from triage.training.evaluate import Evaluation
     from triage.training.train import TrainResult
+    from triage.workspace.summary import UsedRule
 
 MOST_NAMED = 10
 
@@ -132,6 +133,16 @@ def _files(title: str, paths: Sequence[str]) -> list[str]:
     return [title, *(f"  {place(path)}" for path in paths[:MOST_NAMED]), *more] if paths else []
 
 
+def _matched(rules: Sequence[UsedRule]) -> str:
+    return "Rules matched: " + ", ".join(f"{rule.name} {rule.matched:,}" for rule in rules)
+
+
+def start(text: str, width: int = 60) -> str:
+    """Of an article, on one line."""
+    line = " ".join(text.split())
+    return line if len(line) <= width else line[: width - 1] + "…"
+
+
 def scored(run: ScoreResult) -> str:
     lines = _files("Skipped, unchanged since they were scored (see `score --again`):", run.skipped)
     lines += _files("Left out, to be tried again:", [file.path for file in run.left_out])
@@ -157,6 +168,8 @@ def scored(run: ScoreResult) -> str:
         f"\nThe {queued:,} queued articles are {run.days_of_review:,.1f} days of review.",
         f"Scores: {folder}/scores\nQueues: {folder}/queues",
     ]
+    if run.rules:
+        lines.append(_matched(run.rules))
     if run.title_rows:
         lines.append(f"Title rows above headers, not counted: {run.title_rows:,}")
     if run.rejected:
@@ -168,6 +181,9 @@ def ran(run: RunResult) -> str:
     parts = [f"Imported {run.imported.imported:,} verdicts from the inbox."] if run.imported else []
     if run.trained:
         parts.append(trained(run.trained))
+    if revised := run.revised:
+        changed = f"The changed rules made a difference to {revised.articles:,} earlier articles."
+        parts.append("\n".join([changed, *[_matched(revised.rules)] * bool(revised.rules)]))
     parts.append(scored(run))
     if run.outbox and (batch := run.outbox.batch):
         parts.append(f"Handed out {batch.rows:,} reviews: {', '.join(map(place, batch.files))}")

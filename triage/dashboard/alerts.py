@@ -17,9 +17,10 @@ from triage.records import Record
 from triage.settings import Review
 from triage.state.status import BatchRate
 from triage.tables import HISTOGRAM_BINS, QUEUES
-from triage.workspace.summary import Counts, Measure
+from triage.workspace.summary import BusyAuthor, Counts, Measure, RunSummary, Wave
 
 RECENT_RUNS, LEAST_RUNS = 14, 3
+LONGEST_NAME = 200
 LEAST_REVIEWS, EARLIER_REVIEWS = 20, 5000
 MESSAGES = {
     "score_shift": "The scores moved by {value:.2f} from the validation rows' (limit {limit:.2f}).",
@@ -28,6 +29,8 @@ MESSAGES = {
     "rejected_share": "{value:.1%} of the rows were rejected (limit {limit:.1%}).",
     "id_collisions": "{value:,.0f} of the files have another file's ids with other texts, so they "
     "hide its articles. If they are different articles, add a column to input.id.",
+    "flood": "One author has {value:,.0f} articles in one run.",
+    "wave": "A wave of {value:,.0f} near copies has come. A few of them join the next batch.",
     "confirm_good_rate": "Reviewers confirm only {value:.0%} of confirm_good (limit {limit:.0%}).",
     "confirm_bad_rate": "Reviewers confirm only {value:.0%} of confirm_bad (limit {limit:.0%}).",
     "backlog_days": "The backlog is {value:,.1f} days of work; articles expire after {limit:g}.",
@@ -49,6 +52,29 @@ class Alert(Record):
 def raised(measure: Measure, run_id: str) -> Alert:
     message = MESSAGES[measure.measure].format(**measure.plain())
     return Alert(**measure.fields(), run_id=run_id, message=message)
+
+
+def of_incidents(authors: Sequence[BusyAuthor], waves: Sequence[Wave]) -> list[Measure]:
+    """Of the largest of each."""
+    sizes = {
+        "flood": [one.articles for one in authors if one.flooding],
+        "wave": [one.articles for one in waves],
+    }
+    return [_above(name, max(own), 0) for name, own in sizes.items() if own]
+
+
+def with_culprits(alert: Alert, run: RunSummary) -> Alert:
+    """The dashboard's tables name no author and no article, so the run's summary does."""
+    floods = [
+        f"{one.flooding[:LONGEST_NAME]!r} ({one.articles:,})" for one in run.authors if one.flooding
+    ]
+    waves = [f"{one.example[:LONGEST_NAME]!r} ({one.articles:,})" for one in run.waves]
+    advice = {
+        "flood": floods
+        and f"Flooding: {', '.join(floods)}. See `triage find --where {run.author}=NAME`.",
+        "wave": waves and f"See `triage find --like ID`, with {', '.join(waves)}.",
+    }.get(alert.measure)
+    return alert.changed(message=f"{alert.message} {advice}") if advice else alert
 
 
 def _above(name: str, value: float, limit: float | None) -> Measure:
@@ -76,8 +102,8 @@ def of_run(
 ) -> list[Measure]:
     """`unknown` is the sum of the sampled texts' shares of unknown words, and their number."""
     measures = list(_drift(histogram, unknown, model)) if run.scored else []
-    earlier = ledger.select(["rows", "scored", "rejected"])[-200:].to_pylist()
-    recent = [one for one in earlier if one["scored"]][-RECENT_RUNS:]
+    earlier = ledger.select(["rows", "scored", "rejected", "is_revision"])[-200:].to_pylist()
+    recent = [one for one in earlier if one["scored"] and not one["is_revision"]][-RECENT_RUNS:]
     volumes = [one["scored"] for one in recent]
     most = max(3 * median(volumes), 1.5 * max(volumes), 100) if len(volumes) >= LEAST_RUNS else None
     measures.append(_above("volume", run.scored, most))

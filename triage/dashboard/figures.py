@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ import pyarrow.compute as pc
 
 from triage import tables
 from triage.dashboard.schemas import TABLES
+from triage.model.metrics import wilson
 from triage.workspace.summary import BreakdownCount, Measure
 
 MOST_VALUES = 100
@@ -63,3 +65,19 @@ def of_runs(ledger: pa.Table, latest: Sequence[Measure]) -> dict[str, pa.Table]:
         "breakdown": _unnested(ledger, "breakdown"),
         "drift": pa.concat_tables(drift),
     }
+
+
+def of_rules(ledger: pa.Table, verdicts: Mapping[str, tuple[int, int]]) -> list[dict[str, Any]]:
+    """`verdicts` has each rule's matches that were ruled on, and those of them that are bad."""
+    totals, rows = Counter[str](), []
+    for one in pc.list_flatten(ledger["rules"]).to_pylist():
+        totals[one["name"]] += one["matched"]
+    for one in pc.list_flatten(ledger["rules"][-1:]).to_pylist():
+        name, action = one["name"], one["action"]
+        reviews, bad = verdicts.get(name, (0, 0))
+        row = {"rule": name, "action": action, "reviews": reviews, "matched": totals[name]}
+        if reviews:
+            rate = (reviews - bad if action == "pass" else bad) / reviews
+            row |= dict(zip(("rate", "low", "high"), (rate, *wilson(rate, reviews)), strict=True))
+        rows.append(row | {"matched_last_run": one["matched"]})
+    return rows

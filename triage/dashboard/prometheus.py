@@ -50,6 +50,12 @@ def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Alert]) -> bytes:
     gauge("backlog_timestamp_seconds", "When the backlog was counted.", "queue", counted)
     rates = {row["measure"]: row["rate"] for row in dashboard["reviews"].to_pylist()}
     gauge("review_ratio", "Each review measure, in the last batch that has it.", "measure", rates)
+    for name, column, meaning in (
+        ("rule_last_run_matches", "matched_last_run", "What each rule matched in the last run."),
+        ("rule_reviews", "reviews", "Its matches on which a verdict stands."),
+        ("rule_confirmed_ratio", "rate", "How often those verdicts agree with it."),
+    ):
+        gauge(name, meaning, "rule", {r["rule"]: r[column] for r in dashboard["rules"].to_pylist()})
     for model in dashboard["models"].filter(dashboard["models"]["live"]).to_pylist():
         figures = {name: model[name] for name in FIGURES}
         gauge("model_figure", "The live model's validation figures.", "figure", figures)

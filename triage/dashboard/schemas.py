@@ -57,6 +57,18 @@ TABLES = {
             column("high", NUMBER, "The upper end"),
         ]
     ),
+    "rules": pa.schema(
+        [
+            column("rule", TEXT, "Each rule of the last run, in their order"),
+            column("action", TEXT, "`review`, `pass` or `count`"),
+            column("matched_last_run", COUNT, "The articles that it matched in the last run"),
+            column("matched", COUNT, "The same, in all runs"),
+            column("reviews", COUNT, "Its matches on which a verdict stands"),
+            column("rate", NUMBER, "The share of them that are bad, or for `pass` are not"),
+            column("low", NUMBER, "The lower end of its 95% interval"),
+            column("high", NUMBER, "The upper end"),
+        ]
+    ),
     "models": pa.schema(
         [
             column("model_id", TEXT, "Ids sort in the order of training"),

@@ -8,6 +8,7 @@ import numpy as np
 from triage.compiled import (
     Bytes,
     Codes,
+    Hashes,
     Ints,
     part,
     u64,
@@ -34,7 +35,7 @@ class Scratch(NamedTuple):
     starts: Codes  # of each token in `folded`, and the end of the last
     hashes: Codes  # of each token
     features: Codes  # the bucket of each token, then of each pair, then of each extra
-    extras: Codes  # a row for each: its hash, and the place in `folded` that it is about
+    extras: Hashes  # a row for each: its hash, and the place in `folded` that it is about
     marks: Bytes  # the places in `folded` that may be disguised
     firsts: Codes  # the places in `features` at which a bucket is new
     buckets: Codes  # at those places
@@ -45,8 +46,8 @@ class Scratch(NamedTuple):
 
 
 @part
-def add_extra(extras: Codes, count: int, hashed: int, place: int) -> int:
-    extras[count, 0], extras[count, 1] = hashed >> u64(32), place
+def add_extra(extras: Hashes, count: int, hashed: int, place: int) -> int:
+    extras[count, 0], extras[count, 1] = hashed, place
     return count + u64(count + ONE < u64(len(extras)))
 
 
@@ -58,7 +59,7 @@ def _new_scratch(size: int) -> Scratch:
         starts=np.empty(room, np.uint32),
         hashes=np.empty(room, np.uint32),
         features=np.empty(3 * room, np.uint32),
-        extras=np.empty((room, 2), np.uint32),
+        extras=np.empty((room, 2), np.uint64),
         marks=np.empty(WIDE_BYTES * room + PADDING, np.uint8),
         firsts=np.empty(3 * room, np.uint32),
         buckets=np.empty(3 * room, np.uint32),

@@ -8,7 +8,7 @@ import numpy as np
 from triage.compiled import Codes, Flags, Ints
 from triage.features import alphabet, folding, text
 from triage.features.alphabet import Alphabet
-from triage.features.scratch import LONGEST_GRAM, LONGEST_WORD, scratch_for
+from triage.features.scratch import LONGEST_GRAM, LONGEST_WORD, Scratch, scratch_for
 
 
 @dataclass(frozen=True)
@@ -38,6 +38,14 @@ class Spelling:
         return self.text[slice(*self.span(first, last))]
 
 
+def folded_ends(one: str, tables: Alphabet, scratch: Scratch) -> Codes:
+    """Where each character ends once folded. It overwrites the scratch's text and hashes."""
+    points = np.frombuffer(one.encode("utf-32-le", "surrogatepass"), np.uint32)
+    ends = scratch.hashes[: len(points)]
+    folding.folded_places(points, tables, scratch.folded, scratch.kinds, ends)
+    return ends
+
+
 def spell(one: str, tables: Alphabet, subwords: bool) -> Spelling:
     texts = text.of_one(one)
     scratch = scratch_for(texts[1])
@@ -58,9 +66,7 @@ def spell(one: str, tables: Alphabet, subwords: bool) -> Spelling:
     firsts = places - tokens * is_pair
     about = scratch.extras[places[is_extra] - (2 * tokens - 1), 1]
     firsts[is_extra] = np.searchsorted(starts[:-1], about, "right") - 1
-    points = np.frombuffer(one.encode("utf-32-le", "surrogatepass"), np.uint32)
-    ends = scratch.hashes[: len(points)]  # which has served its turn
-    folding.folded_places(points, tables, scratch.folded, scratch.kinds, ends)
+    ends = folded_ends(one, tables, scratch)
     return Spelling(
         one,
         buckets,

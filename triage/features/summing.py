@@ -26,6 +26,7 @@ from triage.features.scratch import (
     TOKEN_BUCKETS,
     Scratch,
 )
+from triage.features.signatures import sign
 from triage.features.tokeniser import list_subwords, tokenise
 
 MEMO_BITS = 17
@@ -89,8 +90,10 @@ def sum_weights(
     memo: Memo,
     sums: Singles,
     lengths: Ints,
+    signatures: Bytes,
 ) -> None:
-    """Add to `sums` the rows of `table` for each text's features, and count its tokens.
+    """Add to `sums` the rows of `table` for each text's features, count its tokens, and sign it
+    if `signatures` has rows.
 
     Subwords count if the table has rows for them. A skipped text is taken to be empty.
     """
@@ -99,6 +102,8 @@ def sum_weights(
         start, end = offsets[row], offsets[row if skipped[row] else row + ONE]
         tokens, distinct, found = tokenise(data, start, end, alphabet, scratch)
         lengths[row] = tokens
+        if len(signatures):
+            sign(scratch.buckets, distinct, found, scratch.letters, signatures, row)
         _add_rows(table, scratch.buckets, found, sums, row)
         for place in range(distinct if subwords else u64(0)):
             token = u64(scratch.firsts[place])

@@ -6,13 +6,14 @@ from collections.abc import Iterator
 import numpy as np
 
 from triage.compiled import Bytes, Codes, Flags, Floats, Ints, Singles
-from triage.features import alphabet, summing, tokeniser
+from triage.features import alphabet, signatures, summing, tokeniser
 from triage.features.alphabet import Alphabet, Reading
 from triage.features.scratch import Scratch, scratch_for
 from triage.features.summing import Memo
 
 Buffers = tuple[Bytes, Ints]
 LENGTH_BINS = 64
+UNSIGNED = signatures.blank(0)
 
 
 def of_one(text: str) -> Buffers:
@@ -63,8 +64,10 @@ class WeightTable:
             self._thread.memo = Memo(np.zeros(slots, np.uint64), sums)
         return self._thread.memo
 
-    def sum(self, texts: Buffers, skipped: Flags | None = None) -> tuple[Singles, Ints]:
-        """Each text's sums, and its number of tokens."""
+    def sum(
+        self, texts: Buffers, skipped: Flags | None = None, signed: Bytes = UNSIGNED
+    ) -> tuple[Singles, Ints]:
+        """Each text's sums, and its number of tokens. Its signature goes to a row of `signed`."""
         data, offsets = texts
         sums = np.zeros((len(offsets) - 1, self._table.shape[1]), np.float32)
         tokens = np.empty(len(sums), np.int64)
@@ -80,6 +83,7 @@ class WeightTable:
             memo,
             sums,
             tokens,
+            signed,
         )
         return sums, tokens
 

@@ -76,6 +76,25 @@ def _hash_tokens(folded: Bytes, starts: Codes, tokens: int, hashes: Codes, long:
 
 
 @part
+def find_tokens(scratch: Scratch, size: int) -> int:
+    """Fill `starts` and `hashes` from the folded text, and return the number of tokens."""
+    tokens = _split(scratch.kinds, size, scratch.starts)
+    _hash_tokens(scratch.folded, scratch.starts, tokens, scratch.hashes, scratch.firsts)
+    return tokens
+
+
+@part
+def bucket_tokens(hashes: Codes, tokens: int, features: Codes) -> int:
+    """Write each token's bucket and then each pair's, and return the number of pairs."""
+    for token in range(tokens):
+        features[token] = hashes[token] >> u32(32 - BITS)
+    pairs = max(tokens, ONE) - ONE
+    for token in range(pairs):
+        features[tokens + token] = pair_hash(hashes[token], hashes[token + ONE]) >> u32(32 - BITS)
+    return pairs
+
+
+@part
 def _note_new(features: Codes, first: int, end: int, seen: Bytes, firsts: Codes, found: int) -> int:
     for place in range(first, end):
         bucket = u64(features[place])
@@ -129,21 +148,16 @@ def tokenise(
     size, met = fold(data, u64(start), u64(end), alphabet, folded, kinds)
     is_unmasked = len(alphabet.twins) > 0
     extras = unmask(scratch, size, alphabet.twins) if is_unmasked else u64(0)
-    tokens = _split(kinds, size, starts)
-    _hash_tokens(folded, starts, tokens, hashes, firsts)
+    tokens = find_tokens(scratch, size)
     if met & UNSPACED and alphabet.respellings.size:
         restore(hashes, tokens, starts, kinds, alphabet.respellings)
-    for token in range(tokens):
-        features[token] = hashes[token] >> u32(32 - BITS)
-    pairs = max(tokens, ONE) - ONE
-    for token in range(pairs):
-        features[tokens + token] = pair_hash(hashes[token], hashes[token + ONE]) >> u32(32 - BITS)
+    pairs = bucket_tokens(hashes, tokens, features)
     if met & IN_CLUSTER:
         extras = _add_triples(scratch, tokens, extras)
     if is_unmasked and tokens >= COUNTED_TOKENS:
         extras = _add_counts(scratch, tokens, extras)
     for extra in range(extras):
-        features[tokens + pairs + extra] = scratch.extras[extra, 0] >> u32(32 - BITS)
+        features[tokens + pairs + extra] = scratch.extras[extra, 0] >> u64(64 - BITS)
     distinct = _note_new(features, u64(0), tokens, seen, firsts, u64(0))
     found = _note_new(features, tokens, tokens + pairs + extras, seen, firsts, distinct)
     for place in range(found):

@@ -47,6 +47,11 @@ class Shard:
         """A file that turns out to be unreadable is noted in `failed`."""
         return reader.batched(self._tables(spec, failed))
 
+    def delete_spools(self) -> None:
+        for piece in self.pieces:
+            if isinstance(piece, Spool):
+                piece.delete()
+
     def _tables(self, spec: ArticleSpec, failed: dict[str, str]) -> Iterator[pa.Table]:
         for piece in self.pieces:
             if isinstance(piece, Spool):

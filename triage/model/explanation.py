@@ -48,7 +48,7 @@ class Explanation:
         span, seen = self.spelling.span(first, last), self.spelling.text
         phrase = seen[slice(*span)]
         if seen != self.received:
-            return Part(" ".join(phrase.split()), contribution, _locate(phrase, self.received))
+            return Part(" ".join(phrase.split()), contribution, locate(phrase, self.received))
         return Part(phrase, contribution, span)
 
     def _grown(self, seed: int, free: Floats) -> tuple[int, int]:
@@ -103,7 +103,7 @@ class Explanation:
         return parts[:count]
 
 
-def _locate(phrase: str, received: str) -> tuple[int, int] | None:
+def locate(phrase: str, received: str) -> tuple[int, int] | None:
     """In a text with markup, by its first and last words if tags or entities are between them."""
     if (start := received.find(phrase)) >= 0:
         return start, start + len(phrase)

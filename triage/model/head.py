@@ -15,8 +15,8 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Codes, Flags, Floats, Ints, Singles
-from triage.features import alphabet, columns, markup, respelling, strings, text
+from triage.compiled import Bytes, Codes, Flags, Floats, Ints, Singles
+from triage.features import alphabet, columns, markup, respelling, signatures, strings, text
 from triage.features.alphabet import NO_RESPELLINGS, Alphabet, Reading
 from triage.features.scratch import TEXT_BUCKETS, TOKEN_BUCKETS
 from triage.model import passages
@@ -92,8 +92,10 @@ class TextScorer:
             for sums in self._weights.running_sums(texts, rows, 2 * place, passages.REACH * tokens)
         ]
 
-    def of_plain(self, texts: text.Buffers, skipped: Flags | None = None) -> Floats:
-        sums, tokens = self._weights.sum(texts, skipped)
+    def of_plain(
+        self, texts: text.Buffers, skipped: Flags | None = None, signed: Bytes = text.UNSIGNED
+    ) -> Floats:
+        sums, tokens = self._weights.sum(texts, skipped, signed)
         pull = sums[:, 0::2] / np.sqrt(sums[:, 1::2] + self._softness)
         logits = pull + self._by_length[text.length_bins(tokens)]
         for place, head in enumerate(self._heads):
@@ -104,16 +106,19 @@ class TextScorer:
                 logits[long, place] = np.minimum(logits[long, place], ceilings)
         return logits
 
-    def logits(self, texts: text.Buffers) -> Floats:
+    def logits(self, texts: text.Buffers, signed: Bytes) -> Floats:
         layers, has_markup = (
             markup.rendered(texts, self._reading),
             np.zeros(len(texts[1]) - 1, bool),
         )
         if layers:
             has_markup[layers[0].rows] = True
-        logits = self.of_plain(texts, skipped=has_markup)
+        logits = self.of_plain(texts, has_markup, signed)
         for layer in layers:
-            logits[layer.rows] = self.of_plain(strings.buffers(layer.texts), layer.skips)
+            rows = layer.rows if len(signed) else layer.rows[:0]
+            theirs = signatures.blank(len(rows))
+            logits[layer.rows] = self.of_plain(strings.buffers(layer.texts), layer.skips, theirs)
+            signed[rows] = theirs
         return logits
 
 
@@ -127,23 +132,23 @@ class Scorer:
             groups[head.reading, head.respellings.tobytes()].append(place)
         self._groups = [(ns, TextScorer([heads[n] for n in ns])) for ns in groups.values()]
 
-    def text_logits(self, texts: text.Buffers) -> Floats:
+    def text_logits(self, texts: text.Buffers, signed: Bytes = text.UNSIGNED) -> Floats:
         logits = np.empty((len(texts[1]) - 1, len(self.heads)))
         for places, scorer in self._groups:
-            logits[:, places] = scorer.logits(texts)
+            logits[:, places] = scorer.logits(texts, text.UNSIGNED if places[0] else signed)
         return logits
 
-    def logits(self, articles: pa.Table) -> Floats:
-        """A row for each article and a column for each head."""
-        logits = self.text_logits(strings.buffers(articles["text"]))
+    def logits(self, articles: pa.Table, signed: Bytes = text.UNSIGNED) -> Floats:
+        """A row for each article and a column for each head. Signatures go to `signed`."""
+        logits = self.text_logits(strings.buffers(articles["text"]), signed)
         for place, head in enumerate(self.heads):
             if head.layout.terms:
                 for buckets in head.layout.buckets(articles).T:
                     logits[:, place] += head.column_table[buckets]
         return logits
 
-    def scores(self, articles: pa.Table) -> Floats:
-        return sigmoid(self.logits(articles))
+    def scores(self, articles: pa.Table, signed: Bytes = text.UNSIGNED) -> Floats:
+        return sigmoid(self.logits(articles, signed))
 
     def scores_of_text(self, one: str) -> Floats:
         """Each head's score for one text, without building a table. Columns are not counted."""

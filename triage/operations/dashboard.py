@@ -24,33 +24,41 @@ MOST_PROBLEMS = 20
 Rows = list[dict[str, Any]]
 
 
-def _of_state(project: Project, ledger: pa.Table, count: bool) -> tuple[Rows, list[BatchRate]]:
-    """The queues, as counted now or else when they last were, and the reviews' rates."""
+def _of_state(
+    project: Project, ledger: pa.Table, count: bool
+) -> tuple[Rows, list[BatchRate], Rows]:
+    """The queues, as counted now or else when they last were, the reviews' rates, and the rules."""
     count = count or (pc.sum(ledger["scored"]).as_py() or 0) <= QUICK_ROWS
     last = (
         [] if count else [r for r in table(project.workspace, "queues").to_pylist() if r["exact"]]
     )
     if not count and not reviews.paths(project.workspace, reviews.BATCHES):
-        return last, []
+        return last, [], figures.of_rules(ledger, {})
     with snapshot.opened(project.workspace, project.settings.review, articles=count) as state:
         rates = status.rates(state, by_batch=True)
+        rules = figures.of_rules(ledger, status.verdicts_by_rule(state))
         if not count:
-            return last, rates
+            return last, rates, rules
         stamp = {"as_of": state.now, "exact": True}
         backlogs = status.backlogs(state)
-        return [one.plain() | stamp | {"queue": name} for name, one in backlogs.items()], rates
+        return (
+            [one.plain() | stamp | {"queue": name} for name, one in backlogs.items()],
+            rates,
+            rules,
+        )
 
 
 def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
     workspace = project.workspace
     with workspace.lock("rebuilding the dashboard"), workspace.scratch() as scratch:
         ledger = runs.ledger(workspace)
-        queues, rates = _of_state(project, ledger, exact)
+        queues, rates, rules = _of_state(project, ledger, exact)
         work = sum(queue["days_of_work"] for queue in queues) if queues else None
         built = figures.of_runs(ledger, alerts.of_reviews(work, rates, project.settings.review))
         for name, rows in (
             ("queues", queues),
             ("reviews", [rate.plain() for rate in rates]),
+            ("rules", rules),
             ("models", models.listing(workspace).plain()["models"]),
         ):
             built[name] = pa.Table.from_pylist(rows, TABLES[name])
@@ -99,11 +107,11 @@ def kept_aside(model_id: str, why: str | None) -> Alert:
     return Alert(measure="model_kept_aside", message=f"Model {model_id} is kept aside: {why}.")
 
 
-def current_alerts(built: dict[str, pa.Table]) -> list[Alert]:
+def current_alerts(workspace: Workspace, built: dict[str, pa.Table]) -> list[Alert]:
     """The last run's alerts, with those of the backlog and the reviews."""
     drift, last = built["drift"], built["runs"]["run_id"][-1:].to_pylist()
     return [
-        alerts.raised(Measure(**row), run_id)
+        alerts.with_culprits(alerts.raised(Measure(**row), run_id), runs.summary(workspace, run_id))
         for row in drift.filter(drift["alert"]).to_pylist()
         if (run_id := row.pop("run_id")) in last
     ]
@@ -112,7 +120,7 @@ def current_alerts(built: dict[str, pa.Table]) -> list[Alert]:
 def refresh(project: Project, *, exact: bool = False) -> list[Alert]:
     """Returns the alerts. The command's own work is committed by now, so nothing here fails it."""
     try:
-        return current_alerts(build(project, exact=exact))
+        return current_alerts(project.workspace, build(project, exact=exact))
     except (OSError, InputError, TransientError) as error:
         log.warning("The dashboard's tables are out of date until the next command: %s", error)
         return []

@@ -15,7 +15,7 @@ from triage.project import Project
 from triage.records import Record
 from triage.state import retention, snapshot
 from triage.state.retention import Export
-from triage.workspace import categories, files, models, reviews, runs
+from triage.workspace import categories, files, lookup, models, reviews, runs
 from triage.workspace.folder import COMMITTING, Workspace
 
 
@@ -59,6 +59,30 @@ def _blank(
     for path in paths:
         if pc.any(theirs(files.read_table(path, [key]))).as_py():
             workspace.blank(path, columns, theirs)
+
+
+def _forget_authors(workspace: Workspace, erased: Sequence[int]) -> None:
+    """Take the names of these rows' authors out of the floods. A pruned row no longer says whose it
+    was, so its run's floods all lose theirs."""
+    ledger = runs.ledger(workspace).select(["run_id", "author", "authors"]).to_pylist()
+    flooded = [run for run in ledger if any(one["flooding"] for one in run["authors"] or ())]
+    if not flooded:
+        return
+    with workspace.scratch() as scratch:
+        rows = lookup.by_sequence(workspace, erased, scratch, ["scores"])
+    pruned = {sequences.run_and_shard(number)[0] for number in erased if number not in rows}
+    for run in flooded:
+        names = {(row.get(run["author"]) or "").strip() for row in rows.values()}
+        summary, is_pruned = (
+            runs.summary(workspace, run["run_id"]),
+            runs.number(run["run_id"]) in pruned,
+        )
+        authors = [
+            one.changed(flooding=None) if is_pruned or one.flooding in names else one
+            for one in summary.authors
+        ]
+        if authors != summary.authors:
+            runs.rewrite(workspace, summary.changed(authors=authors))
 
 
 def _clean_summaries(workspace: Workspace, touched: Sequence[str]) -> None:
@@ -105,6 +129,7 @@ def erase(project: Project, article_ids: Sequence[str]) -> EraseResult:
         rejected = runs.table_files(
             workspace, "rejected", sorted({*rejecting.to_pylist()} & {*runs.ids(workspace)})
         )
+        _forget_authors(workspace, found.sequences)
         with workspace.without_readers():
             _blank(workspace, paths, "content_hash", contents, _is_personal)
             _blank(workspace, overrides, "content_hash", contents, "reason".__eq__)

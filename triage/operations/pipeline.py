@@ -14,7 +14,8 @@ from triage.project import Project
 from triage.records import Record
 from triage.review.verdicts import ImportResult
 from triage.runner import DIRECT, Runner
-from triage.scoring import intake, score
+from triage.scoring import intake, revising, score
+from triage.scoring.revising import Revision
 from triage.scoring.score import ScoreResult
 from triage.training import retraining
 from triage.training.train import TrainResult
@@ -26,6 +27,7 @@ class Chores(Record):
 
     imported: ImportResult | None
     trained: TrainResult | None
+    revised: Revision | None = None
     outbox: Outbox | None
     alerts: list[Alert]
     problems: list[Alert]  # what went wrong without stopping the run
@@ -35,7 +37,7 @@ class RunResult(Chores, ScoreResult):
     pass
 
 
-NO_CHORES = Chores(imported=None, trained=None, outbox=None, alerts=[], problems=[])
+NO_CHORES = Chores(imported=None, trained=None, revised=None, outbox=None, alerts=[], problems=[])
 
 
 def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult:
@@ -48,7 +50,11 @@ def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult
     with _unless_training_fails(project, problems):
         trained = retraining.retrain(project, runner)
 
-    # 3. For what is new: ingest, score, route, publish. See scoring/score.py.
+    # 3. Apply changed rules to the unexpired articles. Then, for what is new: ingest, score,
+    # route, publish. See scoring/score.py.
+    revised = runner.step("apply rules", partial(revising.revise, project), repeatable=True)
+    for reason in revised.unreadable if revised else ():
+        _report(problems, "file_left_out", reason)
     scored = score.score(project, None, scheduled=True, runner=runner)
     problems += [Alert(measure="file_left_out", message=file.reason) for file in scored.left_out]
 
@@ -63,11 +69,16 @@ def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult
 
     # 6. Drop expired text, and rebuild the dashboard.
     dropped = retention.drop_expired_text(project)
-    changed = imported or trained or scored.run_id or outbox or dropped
+    changed = imported or trained or revised or scored.run_id or outbox or dropped
     alerts = _alerts(project, scored, trained) if changed else []
 
     chores = Chores(
-        imported=imported, trained=trained, outbox=outbox, alerts=alerts, problems=problems
+        imported=imported,
+        trained=trained,
+        revised=revised,
+        outbox=outbox,
+        alerts=alerts,
+        problems=problems,
     )
     return RunResult(**scored.fields(), **chores.fields())
 
@@ -120,6 +131,7 @@ def idle(project: Project) -> RunResult | None:
     if (
         project.settings.input.database  # only the query itself can tell
         or retraining.is_due(project)
+        or revising.is_due(project)
         or mailboxes.new_in_inbox(project)
         or mailboxes.outbox_is_due(project)
         or retention.is_due(project)

@@ -30,7 +30,7 @@ def write(project: Project, place: str) -> ReportResult:
     workspace = project.workspace
     delivery.check(place)
     built = dashboard.build(project, exact=True)
-    wrong = dashboard.current_alerts(built) + dashboard.troubles(project)
+    wrong = dashboard.current_alerts(workspace, built) + dashboard.troubles(project)
     live = models.live_id(workspace)
     card = _at_thresholds_in_use(workspace, live) if live else None
     page = report.page(

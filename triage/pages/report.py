@@ -195,6 +195,7 @@ def page(
             *_histogram(runs, of_runs("score_histogram")),
         ],
         breakdowns=_breakdowns(of_runs("breakdown")),
+        rules=built["rules"].to_pylist(),
         routes=(*QUEUES, PASS),
         card=card and card.plain(),
         newest=built["models"][-1:].to_pylist(),

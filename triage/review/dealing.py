@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from triage.errors import InputError, listed
 from triage.ingest.headers import name_key
-from triage.review.items import Item
+from triage.review.items import Item, noted
 from triage.tables import AUDIT
 
 Ties = Mapping[str, set[str]]  # by content, who has voted on it
@@ -41,8 +41,7 @@ def deadlocked(ties: Ties, reviewers: Sequence[str]) -> frozenset[str]:
 def _noted(item: Item, voters: set[str]) -> Item:
     if not voters or item.queue == AUDIT:
         return item
-    tie = f"a tie: for someone other than {', '.join(sorted(voters))}"
-    return replace(item, note="; ".join(filter(None, [item.note, tie])))
+    return noted(item, f"a tie: for someone other than {', '.join(sorted(voters))}")
 
 
 def deal(items: Sequence[Item], reviewers: Sequence[str], twice: int, ties: Ties) -> list[Item]:

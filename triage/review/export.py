@@ -11,8 +11,10 @@ from triage.progress import log
 from triage.project import Project
 from triage.records import Record
 from triage.review import dealing, items, reasons, selection, sheets, verdicts
+from triage.review.items import Item
 from triage.review.selection import Request
 from triage.state import snapshot, suspects, votes
+from triage.state.snapshot import State
 from triage.workspace import categories, delivery, files, reviews
 
 UNDELIVERED = "undelivered"  # the note of a batch that may be recorded and have no files yet
@@ -24,6 +26,7 @@ class ExportResult(Record):
     confirm_good: int = 0
     confirm_bad: int = 0
     audit: int = 0
+    found: int = 0
     files: list[str]
 
 
@@ -62,11 +65,12 @@ def _result(batch: Path, places: Iterable[str]) -> ExportResult:
         confirm_good=counts[tables.CONFIRM_GOOD],
         confirm_bad=counts[tables.CONFIRM_BAD],
         audit=counts[tables.AUDIT],
+        found=counts[tables.FOUND],
         files=list(places),
     )
 
 
-def _hand_out(project: Project, batch: Path, place: str, force: bool) -> ExportResult:
+def _deliver(project: Project, batch: Path, place: str, force: bool) -> ExportResult:
     """The batch is recorded once its files are written in full, and before anyone can see them."""
     workspace = project.workspace
     with _written(project, batch, place) as places:
@@ -108,6 +112,29 @@ def finish_interrupted(project: Project) -> ExportResult | None:
     return result
 
 
+def check(place: str) -> None:
+    sheets.check_extension(place)
+    delivery.check(place)
+
+
+def hand_out(
+    project: Project,
+    state: State,
+    chosen: Sequence[Item],
+    place: str,
+    *,
+    force: bool,
+    least_number: int = 1,
+) -> ExportResult:
+    """Hold the reviews' lock."""
+    number = max(reviews.upcoming(project.workspace, reviews.BATCHES), least_number)
+    batch = items.write_batch(state, reasons.added(project, state, chosen), number, place)
+    result = _deliver(project, batch, place, force)
+    with suppress(OSError):  # a cache, which scoring can rebuild
+        suspects.save(state, result.batch_id)
+    return result
+
+
 def export(
     project: Project,
     place: str,
@@ -121,8 +148,7 @@ def export(
     least_number: int = 1,
 ) -> ExportResult:
     workspace, review = project.workspace, project.settings.review
-    sheets.check_extension(place)
-    delivery.check(place)
+    check(place)
     project.check_has_runs()
     category = None if category is None else categories.known_as(workspace, category)
     size, names = size or review.capacity, dealing.reviewer_names(reviewers or review.reviewers)
@@ -136,23 +162,18 @@ def export(
             log.warning(
                 "Ties (%d) wait for another reviewer, or `triage review override`.", len(stuck)
             )
-        chosen = selection.choose(state, Request(size - doubles, queue, category, stuck))
+        chosen = selection.choose(project, state, Request(size - doubles, queue, category, stuck))
         if skip_empty and not chosen:
             return ExportResult(batch_id=None, rows=0, files=[])
         if len(chosen) < size - doubles:
             doubles = min(doubles, dealing.doubles(2 * len(chosen), names, review.overlap / 2))
-        dealt = reasons.added(project, dealing.deal(chosen, names, doubles, ties))
-        number = max(reviews.upcoming(workspace, reviews.BATCHES), least_number)
-        result = _hand_out(project, items.write_batch(state, dealt, number, place), place, force)
-        with suppress(OSError):  # a cache, which scoring can rebuild
-            suspects.save(state, result.batch_id)
-    return result
+        dealt = dealing.deal(chosen, names, doubles, ties)
+        return hand_out(project, state, dealt, place, force=force, least_number=least_number)
 
 
 def again(project: Project, place: str, batch_id: int, *, force: bool = False) -> ExportResult:
     """Write a batch's files once more. Nothing new is handed out."""
-    sheets.check_extension(place)
-    delivery.check(place)
+    check(place)
     workspace, batch = project.workspace, reviews.path(project.workspace, reviews.BATCHES, batch_id)
     if not batch.exists():
         last = reviews.last(workspace, reviews.BATCHES)

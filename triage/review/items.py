@@ -20,7 +20,7 @@ PART_BYTES = 8 << 20  # of long texts, that are in memory together
 class Item:
     article_id: str
     content_hash: str
-    queue: str  # a queue, the audit, or an override
+    queue: str  # see `tables.BATCH`
     route: str
     score: float
     run_id: str
@@ -33,9 +33,14 @@ class Item:
     note: str | None = None  # why it is handed out, if not for its score
     reasons: str | None = None
     highlights: Sequence[Mapping[str, int]] | None = None
+    matched_rules: Sequence[str] = ()
     assigned: str | None = None
     review_id: str | None = None  # these two are given only to an item that a restore had lost
     seen_through: int | None = None
+
+    def cell(self, column: str | None) -> str:
+        """Empty if it has none."""
+        return str(self.columns.get(column or "") or "").strip()
 
     @classmethod
     def of_row(cls, row: Mapping[str, Any], queue: str) -> Self:
@@ -50,9 +55,14 @@ class Item:
             model_id=row["model_id"],
             category=row.get("category"),
             text=row.get("text"),
+            matched_rules=row.get("rules") or (),
             whole_text=row.get(WHOLE_TEXT),
-            columns={n: cell for n, cell in row.items() if tables.is_users(n) and n != WHOLE_TEXT},
+            columns={n: cell for n, cell in row.items() if tables.is_users(n) and n[0] != "\0"},
         )
+
+
+def noted(item: Item, note: str) -> Item:
+    return replace(item, note="; ".join(filter(None, [item.note, note])))
 
 
 def _schema(items: Sequence[Item]) -> pa.Schema:

@@ -11,8 +11,8 @@ from triage.review import items, reviewids
 from triage.review.items import Item
 from triage.state import votes
 from triage.state.snapshot import State
-from triage.state.votes import FirstSighting
-from triage.tables import AUDIT, QUEUES
+from triage.state.votes import Scored
+from triage.tables import AUDIT, FOUND, QUEUES
 from triage.workspace import lookup
 
 
@@ -42,14 +42,14 @@ def recover(state: State, files_by_id: Mapping[str, str]) -> None:
     contents = {one: content for one in files_by_id if (content := reviewids.content_of(one))}
     if not contents:
         return
-    candidates = defaultdict[str, list[FirstSighting]](list)
+    candidates = defaultdict[str, list[Scored]](list)
     for row in votes.first_sightings(state, list(contents.values())):
         candidates[row.content_hash[: reviewids.CONTENT_DIGITS]].append(row)
     found = {
         review_id: (row, queue)
         for review_id, content in contents.items()
         for row in candidates[content]
-        for queue in (*QUEUES, AUDIT)
+        for queue in (*QUEUES, AUDIT, FOUND)
         if reviewids.is_for(review_id, row.article_id, queue)
     }
     sequences = [row.sequence for row, _ in found.values()]

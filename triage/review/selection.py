@@ -1,21 +1,20 @@
 """Chooses a batch: the heads of the queues, and the audit."""
 
 import math
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import islice
+from itertools import zip_longest
 
-import pyarrow as pa
-
-from triage.review import copies
-from triage.review.items import Item
-from triage.state import queues, votes
+from triage import tables
+from triage.project import Project
+from triage.retrieval import rows
+from triage.review.heads import Places, QueueHead, fetched
+from triage.review.items import Item, noted
+from triage.state import queues
 from triage.state.snapshot import State
-from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, QUEUE_TABLES
+from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, FOUND
 from triage.workspace import lookup
 
-TEXTS_AT_ONCE = 2_000
-LEAST_FAMILY, FAMILY_SHARE = 3, 0.02  # of a batch, for one family of near copies
+RULES_SHARE, WAVES_SHARE = 0.5, 0.3  # of a batch at most, while other articles wait
 PASSED_SHARE = 2 / 3  # of the audit, at least
 EDIT_NOTES = {
     CONFIRM_BAD: "edit of a suppressed article",
@@ -31,69 +30,38 @@ class Request:
     excluded: frozenset[str] = frozenset()  # contents
 
 
-def _fetched(state: State, queue: str, sequences: Sequence[int]) -> list[Item]:
-    table = QUEUE_TABLES.get(queue, queue)
-    rows = lookup.by_sequence(state.workspace, sequences, state.scratch, [table])
-    return [Item.of_row(rows[sequence], queue) for sequence in sequences]
+def _edits(project: Project, state: State, request: Request) -> list[Item]:
+    items = list[Item]()
+    for queue in (queue for queue in EDIT_NOTES if request.queue in (None, queue)):
+        found = [
+            one for one in queues.edits(state, queue) if one.content_hash not in request.excluded
+        ]
+        whole = rows.whole(project, state, found[: request.size])
+        items += (noted(Item.of_row(row, queue), EDIT_NOTES[queue]) for row in whole)
+    return [item for item in items if request.category in (None, item.category)]
 
 
-class _QueueHead:
-    """A queue's head, read as far as it is needed. Near copies past their family's places are
-    spare: they fill only what room nothing else wants."""
-
-    def __init__(self, state: State, queue: str, request: Request, taken: set[str]) -> None:
-        asked = request.queue in (None, queue)
-        self._waiting = queues.waiting(state, queue, request.category) if asked else iter(())
-        self._state, self._queue, self._size, self._taken = state, queue, request.size, taken
-        self._families = copies.Families()
-        self.items: list[Item] = []
-        self.spare: list[Item] = []
-
-    def _distinct(self) -> Iterator[int]:
-        for content_hash, sequence in self._waiting:
-            if content_hash not in self._taken:
-                self._taken.add(content_hash)
-                yield sequence
-
-    def fill(self, count: int) -> int:
-        """Read on until there are `count` items, if the queue has them. Returns how many it has."""
-        most = max(LEAST_FAMILY, int(FAMILY_SHARE * self._size))
-        while len(self.items) < count:
-            enough = max(count - len(self.items), TEXTS_AT_ONCE if self.spare else 0)
-            items = _fetched(self._state, self._queue, list(islice(self._distinct(), enough)))
-            if not items:
-                break
-            texts = pa.array([item.text or "" for item in items], pa.large_string())
-            for item, signature in zip(items, copies.signatures(texts), strict=True):
-                if self._families.join(signature) <= most:
-                    self.items.append(item)
-                elif len(self.spare) < self._size:
-                    self.spare.append(item)
-        return min(len(self.items), count)
-
-    def drop(self, contents: set[str]) -> None:
-        self.items, self.spare = (
-            [item for item in items if item.content_hash not in contents]
-            for items in (self.items, self.spare)
-        )
-
-
-def _edits(state: State, request: Request) -> list[Item]:
-    found = [
-        edit
-        for edit in queues.edits(state)
-        if request.queue in (None, edit.queue) and edit.content_hash not in request.excluded
+def _wave_members(state: State, request: Request, taken: set[str]) -> list[Item]:
+    if request.queue not in (None, CONFIRM_BAD) or request.category:
+        return []
+    numbers = queues.wave_members(state)[: math.ceil(WAVES_SHARE * request.size)]
+    found = lookup.by_sequence(state.workspace, numbers, state.scratch, [tables.WAVE_ROWS])
+    return [
+        noted(Item.of_row(row, FOUND), f"one of a wave of {row['wave_size']:,} near copies")
+        for row in found.values()
+        if row["content_hash"] not in taken
     ]
-    whole = lookup.by_sequence(state.workspace, [edit.sequence for edit in found], state.scratch)
-    rows = [whole.get(edit.sequence, edit.plain()) for edit in found]
-    filed = votes.filed_texts(state, [row["content_hash"] for row in rows if not row.get("text")])
-    items = []
-    for edit, row in zip(found, rows, strict=True):
-        text = row.get("text") or filed.get(edit.content_hash)
-        item = Item.of_row(lookup.shortened(row | {"text": text}, state.scratch), edit.queue)
-        if request.category in (None, item.category):
-            items.append(replace(item, note=EDIT_NOTES[edit.queue]))
-    return items
+
+
+def _in_turn(heads: list[QueueHead], count: int) -> list[Item]:
+    """The rules take turns, so that a loose one leaves the others their places."""
+    each = -(-count // max(len(heads), 1))
+    while sum(head.fill(each) for head in heads) < count and any(
+        len(h.items) >= each for h in heads
+    ):
+        each *= 2
+    turns = zip_longest(*(head.items for head in heads))
+    return [item for turn in turns for item in turn if item][:count]
 
 
 def _audit(state: State, slots: int, excluded: set[str]) -> list[Item]:
@@ -113,27 +81,28 @@ def _audit(state: State, slots: int, excluded: set[str]) -> list[Item]:
         drawn += [one.changed(chance=min(one.chance, reach)) for one in stratum[:taken]]
     # By content hash, the order tells a reviewer nothing about the score.
     drawn.sort(key=lambda one: one.content_hash)
-    items = _fetched(state, AUDIT, [one.sequence for one in drawn])
+    items = fetched(state, AUDIT, [one.sequence for one in drawn])
     return [replace(item, chance=one.chance) for item, one in zip(items, drawn, strict=True)]
 
 
-def _shares(good: _QueueHead, bad: _QueueHead, room: int, good_share: float) -> tuple[int, int]:
+def _shares(good: QueueHead, bad: QueueHead, room: int, good_share: float) -> tuple[int, int]:
     """How many items each queue gets. One takes what the other leaves."""
     from_bad = bad.fill(room - good.fill(int(room * good_share)))
     return good.fill(room - from_bad), from_bad
 
 
-def choose(state: State, request: Request) -> list[Item]:
+def choose(project: Project, state: State, request: Request) -> list[Item]:
     """At most `request.size` items, with no content twice. Nothing is recorded.
 
     The places go, in this order of precedence, to:
 
     1. the audit, which gets `review.audit_share` of them unless the request names a queue or a
        category. If the queues cannot fill the batch, the audit shrinks in proportion;
-    2. the edits of suppressed articles, whatever they score;
-    3. the heads of the two queues, divided by `review.good_share`. Returns to a promoted text lead
+    2. the edits of suppressed articles, whatever they score, and a few members of each wave;
+    3. what rules have sent, up to RULES_SHARE of the rest;
+    4. the heads of the two queues, divided by `review.good_share`. Returns to a promoted text lead
        confirm_good;
-    4. near copies past their family's limit.
+    5. more of what rules have sent, and then the spare items.
 
     The list has confirm_bad's items first, then confirm_good's, then the audit's.
     """
@@ -141,30 +110,43 @@ def choose(state: State, request: Request) -> list[Item]:
     if request.queue == AUDIT:
         return _audit(state, size, set(request.excluded))
     share = 0 if request.queue or request.category else share
-    slots = round(size * share)
+    slots, author = round(size * share), project.settings.input.author
     queues.prefetch(state, request.category)
-    edits = _edits(state, request)[: size - slots]
-    edited = {*request.excluded, *(item.content_hash for item in edits)}
-    taken = set(edited)
-    good, bad = (_QueueHead(state, queue, request, taken) for queue in (CONFIRM_GOOD, CONFIRM_BAD))
-    bad.items += (item for item in edits if item.queue == CONFIRM_BAD)
+    edits = _edits(project, state, request)[: size - slots]
+    first = {*request.excluded, *(item.content_hash for item in edits)}
+    leading = [item for item in edits if item.queue == CONFIRM_BAD]
+    leading += _wave_members(state, request, first)[: size - slots - len(edits)]
+    first |= {item.content_hash for item in leading}
+    places = Places(size, author and tables.carried(author), set(first))
+
+    def head(queue: str, rule: str | None = None) -> QueueHead:
+        is_asked = request.queue in (None, queue)
+        waiting = queues.waiting(state, queue, request.category, rule) if is_asked else iter(())
+        return QueueHead(state, queue, waiting, places)
+
+    ruled = [head(CONFIRM_BAD, rule) for rule in queues.sending_rules(state)]
+    good, bad = head(CONFIRM_GOOD), head(CONFIRM_BAD)
     good.items += (item for item in edits if item.queue == CONFIRM_GOOD)
 
-    found = sum(_shares(good, bad, size - slots, good_share)) + len(good.spare) + len(bad.spare)
+    def filled(room: int) -> list[Item]:
+        room = max(room - len(leading), 0)
+        by_rules = len(_in_turn(ruled, math.ceil(RULES_SHARE * room)))
+        from_good, from_bad = _shares(good, bad, room - by_rules, good_share)
+        sent = _in_turn(ruled, room - from_good - from_bad)
+        left = room - from_good - from_bad - len(sent)
+        spare = [item for one in (*ruled, bad) for item in one.spare]
+        spare_bad = spare[: max(left - len(good.spare), left - int(left * good_share))]
+        spare_good = good.spare[: left - len(spare_bad)]
+        ends = [*bad.items[:from_bad], *spare_bad, *good.items[:from_good], *spare_good]
+        return [*leading, *sent, *ends]
+
+    found = len(filled(size - slots))
     if share < 1:
         slots = min(slots, math.ceil(found * share / (1 - share) - 1e-9))
     # The audit may draw from the heads too, or it would be no fair sample.
-    audit = _audit(state, slots, edited)
+    audit = _audit(state, slots, first)
     audited = {item.content_hash for item in audit}
-    taken |= audited
-    good.drop(audited)
-    bad.drop(audited)
-
-    room = size - len(audit)
-    evading = sum(item.queue == CONFIRM_BAD for item in edits)
-    good_share = min(good_share, 1 - evading / room) if room else 0
-    from_good, from_bad = _shares(good, bad, room, good_share)
-    left = room - from_good - from_bad
-    spare_bad = bad.spare[: max(left - len(good.spare), left - int(left * good_share))]
-    spare_good = good.spare[: left - len(spare_bad)]
-    return [*bad.items[:from_bad], *spare_bad, *good.items[:from_good], *spare_good, *audit]
+    places.contents |= audited
+    for one in (*ruled, good, bad):
+        one.drop(audited)
+    return [*filled(size - len(audit)), *audit]

@@ -41,6 +41,7 @@ class Sheet:
 
 def for_reviewers(batch: pa.Table, *, with_category: bool, for_programs: bool) -> pa.Table:
     """What reviewers see. An audit row shows nothing that the model thinks of it."""
+    batch = tables.upgraded(batch)
     blind = pc.equal(batch["queue"], tables.AUDIT)
     columns = {name: batch[name] for name in ("review_id", "article_id", "queue")}
     columns["score"] = pc.if_else(blind, None, batch["score"])

@@ -9,16 +9,19 @@ from triage import sequences, tables
 from triage.errors import InputError, quoted
 from triage.ingest import listing
 from triage.ingest.sources import Source
+from triage.progress import log
 from triage.project import Project
 from triage.records import Record
+from triage.retrieval import rows
 from triage.review import items, lost, returns
 from triage.review.items import Item
 from triage.review.news import Sifter
 from triage.review.returns import Problem, Returned
 from triage.settings import Files
 from triage.state import snapshot, suspects, votes
+from triage.state.snapshot import Article, State
 from triage.state.votes import Verdict
-from triage.workspace import lookup, reviews
+from triage.workspace import reviews
 from triage.workspace.folder import COMMITTING
 
 
@@ -37,6 +40,7 @@ class OverrideResult(Record):
     overturned: str | None
     decision: str
     decision_before: str
+    text_kept: bool
 
 
 def _sifter(project: Project, read: Sequence[Returned]) -> Sifter:
@@ -100,10 +104,28 @@ def import_files(project: Project, found: Sequence[Source], options: Files) -> I
     return ImportResult(imported=news, known=sound - news, blank=blank, problems=problems)
 
 
+def _keep_text(project: Project, state: State, article: Article, given: str | None) -> bool:
+    if votes.filed_texts(state, [article.content_hash]):
+        return True
+    row = rows.of_article(project, state, article.article_id, given)
+    if row and row["text"] is None:
+        advice = "Training cannot learn from it until you repeat this with --text."
+        log.warning("%s %s", rows.why_no_text(row), advice)
+    elif row:
+        items.file_away(state, [Item.of_row(row, tables.OVERRIDE)])
+    return bool(row and row["text"] is not None)
+
+
 def override(
-    project: Project, article_id: str, word: str, reason: str | None, reviewer: str | None
+    project: Project,
+    article_id: str,
+    word: str,
+    reason: str | None,
+    reviewer: str | None,
+    text: str | None = None,
 ) -> OverrideResult:
-    """Rule on an article's current version, over any votes."""
+    """Rule on an article's current version, over any votes. Its text is kept for training, and
+    `text` gives it if its source is gone."""
     workspace, grade = project.workspace, returns.grade(word, project.settings.labels)
     if grade is None:
         raise InputError(f"The verdict must be good, ordinary or bad, not {quoted(word)}.")
@@ -111,10 +133,7 @@ def override(
     with workspace.lock(reviews.LOCK):
         with snapshot.opened(workspace, project.settings.review) as state:
             before = state.article(article_id)
-            if before.sequence and not votes.is_in_a_batch(state, before.content_hash):
-                rows = lookup.by_sequence(workspace, [before.sequence], state.scratch).values()
-                for row in (row for row in rows if row["text"] is not None):
-                    items.file_away(state, [Item.of_row(row, tables.OVERRIDE)])
+            is_kept = not before.is_erased and _keep_text(project, state, before, text)
         verdict = Verdict(
             article_id=before.article_id,
             content_hash=before.content_hash,
@@ -132,4 +151,5 @@ def override(
         **verdict.fields("reviewer", "override", "seen_through"),
         decision=after.decision,
         decision_before=before.decision,
+        text_kept=is_kept,
     )

@@ -126,11 +126,16 @@ def plan(routing: Routing, validation: Validation) -> ThresholdPlan:
 
 
 def thresholds_for(
-    scores: Floats, routing: Routing, validation: Validation, contents: Hashes | None = None
+    scores: Floats,
+    routing: Routing,
+    validation: Validation,
+    contents: Hashes | None = None,
+    authors: Hashes | None = None,
 ) -> Thresholds:
     """The thresholds that a run of just these scores would use. `contents` tells the copies."""
     keys = np.arange(len(scores), dtype=float) if contents is None else contents.astype(float)
-    return plan(routing, validation).settle([(scores, keys)], len(scores))[0]
+    authors = np.zeros(len(scores), np.uint64) if authors is None else authors
+    return plan(routing, validation).settle([(scores, keys, authors)], len(scores))[0]
 
 
 def _reach(options: Curve, end: str, limit: float) -> str:

@@ -1,4 +1,4 @@
-"""Where a score sends an article, and its place in the queue."""
+"""Where its score or a rule sends an article, and its place in the queue."""
 
 from dataclasses import dataclass
 
@@ -6,10 +6,12 @@ import numpy as np
 import pyarrow as pa
 
 from triage.compiled import Bytes, Flags, Floats
+from triage.routing.rules import DECIDING, Rulebook
 from triage.settings import Routing
 from triage.tables import ROUTES, parsed
 
 GOOD, BAD, PASSED = range(3)  # places in ROUTES
+PAST_ANY_IMPACT = 1e12
 
 
 @dataclass(frozen=True)
@@ -33,20 +35,29 @@ class Routed:
 
 def inputs(routing: Routing) -> list[str]:
     """The columns of a table of scored articles that routing looks at."""
-    return ["score", *([parsed(routing.impact)] if routing.impact else [])]
+    return ["score", DECIDING, *([parsed(routing.impact)] if routing.impact else [])]
 
 
-def assign(articles: pa.Table, thresholds: Thresholds, routing: Routing) -> Routed:
+def assign(
+    articles: pa.Table, thresholds: Thresholds, routing: Routing, rulebook: Rulebook
+) -> Routed:
     """Give each article its route and its priority. `articles` has the `inputs` columns.
 
     The priority is the chance that the queue is right, times the impact. An unknown impact
-    counts as 1.
+    counts as 1. What a rule sends to review is ahead of all that.
     """
-    routed = by_score(articles["score"].to_numpy(), thresholds)
-    if not routing.impact:
-        return routed
-    impacts = np.nan_to_num(articles[parsed(routing.impact)].to_numpy(), nan=1.0)
-    return Routed(routed.codes, routed.priorities * impacts)
+    scores, impacts, lead = articles["score"].to_numpy(), 1.0, 1.0
+    if routing.impact:
+        impacts = np.nan_to_num(articles[parsed(routing.impact)].to_numpy(), nan=1.0)
+        lead = PAST_ANY_IMPACT
+    routed = by_score(scores, thresholds)
+    codes, priorities = routed.codes, routed.priorities * impacts
+    if rulebook.rules:
+        deciding = articles[DECIDING].to_numpy()
+        sent, kept = (rulebook.have_action(deciding, action) for action in ("review", "pass"))
+        codes[sent], priorities[sent] = BAD, (lead + (1 - scores) * impacts)[sent]
+        codes[kept], priorities[kept] = PASSED, np.nan
+    return Routed(codes, priorities)
 
 
 def by_score(scores: Floats, thresholds: Thresholds) -> Routed:

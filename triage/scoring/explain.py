@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from typing import Any
 
+from triage import tables
 from triage.errors import InputError
 from triage.ingest import articles, rows
 from triage.ingest.articles import ArticleSpec
@@ -10,8 +11,11 @@ from triage.ingest.headers import name_key
 from triage.model.explanation import BASE, Explainer, Explanation
 from triage.model.head import Scorer
 from triage.model.model import Model
+from triage.project import Project
 from triage.records import Record
 from triage.settings import Settings
+from triage.workspace import models
+from triage.workspace.lookup import WHOLE_TEXT
 
 
 class Part(Record):
@@ -28,6 +32,7 @@ class Explained(Record):
     score: float
     logit: float
     parts: list[Part]
+    rules: list[str] = []  # that a scored article matched
 
 
 def _parts(explanation: Explanation, top: int) -> list[Part]:
@@ -64,3 +69,25 @@ def explain(
         logit=explanation.logit,
         parts=_parts(explanation, top),
     )
+
+
+def explain_article(project: Project, article_id: str, text: str | None, top: int) -> Explained:
+    """By the model that scored it. `text` is for when its source is gone."""
+    from triage.retrieval import rows as stored_rows
+    from triage.state import snapshot  # DuckDB is slow to import
+
+    project.check_has_runs()
+    with snapshot.opened(project.workspace, project.settings.review) as state:
+        row = stored_rows.of_article(project, state, article_id, text)
+        if row is None:
+            raise InputError(f"{article_id!r} was rejected, so it has no score to explain.")
+        if row["text"] is None:
+            raise InputError(f"{stored_rows.why_no_text(row)} Give the text after --id ID.")
+        whole = row[WHOLE_TEXT].read_bytes().decode() if WHOLE_TEXT in row else row["text"]
+    model = models.load(project.workspace, row["model_id"])
+    columns = {
+        name: row.get(tables.parsed(name), row.get(tables.carried(name)))
+        for name in model.head.layout.features.columns
+    }
+    explained = explain(project.settings, model, whole, columns, top)
+    return explained.changed(rules=row["rules"]) if row.get("rules") else explained

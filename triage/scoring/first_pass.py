@@ -15,19 +15,21 @@ import pyarrow.compute as pc
 from triage import sequences
 from triage.compiled import Floats, Ints
 from triage.errors import TransientError
-from triage.features import strings, vocabulary
+from triage.features import signatures, strings, vocabulary
 from triage.ingest import articles
 from triage.ingest.breakage import Breakage
 from triage.ingest.shards import Shard
 from triage.ingest.spool import Spool
 from triage.model.model import Model
-from triage.routing import audit, routes
+from triage.routing import audit, quotas, routes
+from triage.routing.rules import DECIDING
 from triage.scoring import rowkeys
 from triage.scoring.open_run import OpenRun
 from triage.workspace import runs
 
 # Columns that are parked with the scores, and are in no table of the run.
 UNKNOWN_WORDS, IS_SUSPECT = "\0unknown words", "\0is suspect"
+SIGNATURE, AUTHOR = "\0signature", "\0author"
 DRIFT_SAMPLE = 1000  # of a run's texts, whose share of unknown words is measured
 
 
@@ -64,7 +66,7 @@ def with_ids(versions: pa.Table) -> pa.Table:
     return versions.drop_columns("article_id").append_column("article_id", ids)
 
 
-def _texts(usable: pa.Table, run: OpenRun) -> pa.Table:
+def text_columns(usable: pa.Table, run: OpenRun) -> pa.Table:
     others = dict.fromkeys(name for name in run.beside_text if name not in run.kept)
     return usable.select(["sequence", "text", *others])
 
@@ -87,18 +89,26 @@ def score(shard: Shard, run: OpenRun) -> ScoredShard:
     likely_drawn = 2 * audit.size(settings.review) / expected_rows
     parked = ["article_id", "content_hash", "source", "row", "updated", "sequence", *run.kept]
     parked += routes.inputs(settings.routing)
+    rulebook = run.rulebook
     for usable in _articles(shard, run, scored):
         keys = strings.keys_of_hashes(usable["content_hash"])
         draws, is_suspect = (
             audit.draws(keys, settings.training.seed),
             run.suspects.among(usable, keys),
         )
-        columns = {name: usable[name] for name in parked if name != "score"} | models.score(usable)
+        signed = signatures.blank(len(usable))
+        columns = models.score(usable, signed) | rulebook.columns_for(rulebook.matches(usable))
+        columns |= {name: usable[name] for name in parked if name not in columns}
+        columns[SIGNATURE] = pa.Array.from_buffers(
+            pa.binary(signatures.SIZE), len(signed), [None, pa.py_buffer(signed)]
+        )
+        columns[AUTHOR] = quotas.author_keys(usable, settings.input.author)
         columns |= {"draw": draws, IS_SUSPECT: is_suspect}
         columns[UNKNOWN_WORDS] = _unknown_words(usable, models.main, expected_rows)
         scores.append(pa.table(columns))
         likely = run.plan.likely_queued(columns["score"].to_numpy(), expected_rows)
-        texts.append(_texts(usable, run).filter(likely | is_suspect | (draws < likely_drawn)))
+        likely |= rulebook.have_action(columns[DECIDING].to_numpy(), "review")
+        texts.append(text_columns(usable, run).filter(likely | is_suspect | (draws < likely_drawn)))
     return scored
 
 
@@ -118,4 +128,4 @@ class Texts:
         usable = next((table for place, table in self._again if place == index), None)
         if usable is None or not usable["content_hash"].equals(scores["content_hash"]):
             raise TransientError("An input file changed while it was being scored. Run again.")
-        return _texts(usable, self._run)
+        return text_columns(usable, self._run)

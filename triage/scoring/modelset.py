@@ -7,6 +7,8 @@ import numpy as np
 import pyarrow as pa
 
 from triage import tables
+from triage.compiled import Bytes
+from triage.features.text import UNSIGNED
 from triage.ingest.articles import ArticleSpec
 from triage.model.head import Scorer
 from triage.model.model import Model
@@ -23,22 +25,26 @@ class ModelSet:
         heads, impact = self.scorer.heads, settings.routing.impact
         required = {impact: "Correct routing.impact in triage.toml."} if impact else {}
         numeric = [*required, *(name for head in heads for name in head.layout.features.numeric)]
+        required |= settings.rule_columns()
+        if author := settings.input.author:
+            required[author] = "Correct input.author in triage.toml."
         for model in self.categories:
             advice = f"It is one of the features of the category '{model.card.category}'."
             required |= dict.fromkeys(model.head.layout.features.columns, advice)
         features = self.main.head.layout.features.columns
         return ArticleSpec(
             settings.input,
-            needs_text=any(head.has_text for head in heads),
+            needs_text=any(head.has_text for head in heads)
+            or any(rule.words or rule.pattern for rule in settings.rules),
             features=features,
             numeric=tuple(dict.fromkeys(numeric)),
             required={name: advice for name, advice in required.items() if name not in features},
             optional=settings.input.keep,
         )
 
-    def score(self, articles: pa.Table) -> dict[str, pa.Array]:
-        """The columns `score`, `category` and `category_scores`."""
-        scores, count = self.scorer.scores(articles), len(articles)
+    def score(self, articles: pa.Table, signed: Bytes = UNSIGNED) -> dict[str, pa.Array]:
+        """The columns `score`, `category` and `category_scores`. Signatures go to `signed`."""
+        scores, count = self.scorer.scores(articles, signed), len(articles)
         names = pa.array([model.card.category for model in self.categories], pa.string())
         chances, category = scores[:, 1:], pa.nulls(count, pa.string())
         if self.categories:

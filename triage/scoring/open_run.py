@@ -13,6 +13,7 @@ from triage.ingest.articles import ArticleSpec
 from triage.project import Project
 from triage.routing import goals
 from triage.routing.quotas import ThresholdPlan
+from triage.routing.rules import Rulebook
 from triage.scoring import modelset, pacing
 from triage.scoring.modelset import ModelSet
 from triage.settings import Settings
@@ -31,11 +32,12 @@ class OpenRun:
     model_folders: tuple[Path, ...]  # the main model's, then the categories'
     spec: ArticleSpec
     plan: ThresholdPlan
+    rulebook: Rulebook
     suspects: Suspects
     scratch: Path
 
     @classmethod
-    def begin(cls, project: Project, scratch: Path) -> Self:
+    def begin(cls, project: Project, rulebook: Rulebook, scratch: Path) -> Self:
         """With the models that are live now. Hold the scoring lock."""
         workspace, settings = project.workspace, project.settings
         started, main = workspace.clock(), models.live(workspace)
@@ -47,6 +49,7 @@ class OpenRun:
             (workspace / "models" / main.id, *categories.folders(workspace)),
             replace(spec, erased=project.erased()),
             goals.plan(pacing.for_next_run(project), main.validation()),
+            rulebook,
             suspects.load(workspace, settings.review),
             scratch,
         )
@@ -64,7 +67,7 @@ class OpenRun:
     @property
     def kept(self) -> list[str]:
         """The user's columns in `scores`."""
-        return list(dict.fromkeys(map(tables.carried, self.settings.input.keep)))
+        return list(dict.fromkeys(map(tables.carried, self.settings.input.kept)))
 
     @property
     def beside_text(self) -> list[str]:

@@ -7,12 +7,13 @@ import pyarrow.parquet as pq
 from triage import tables
 from triage.dashboard import alerts, figures
 from triage.errors import without_cells
+from triage.scoring.open_run import OpenRun
 from triage.scoring.rereading import Findings
 from triage.scoring.settling import Settled
 from triage.scoring.tally import Tally
 from triage.workspace import files, runs, timeline
 from triage.workspace.folder import COMMITTING, Workspace
-from triage.workspace.summary import Counts, LeftOut, RunSummary
+from triage.workspace.summary import Counts, LeftOut, RunSummary, UsedRule
 
 
 def left_out(failed: Mapping[str, str]) -> list[LeftOut]:
@@ -38,7 +39,31 @@ def nothing() -> Counts:
     return _counts(Tally(), 0)
 
 
-def publish(workspace: Workspace, settled: Settled, tally: Tally, findings: Findings) -> RunSummary:
+def _used_rules(run: OpenRun, tally: Tally) -> list[UsedRule]:
+    """A `where` may list authors, whom an erasure could not reach here."""
+    return [
+        UsedRule(
+            name=rule.name,
+            action=rule.action,
+            digest=rule.digest,
+            matched=tally.matches[rule.name],
+            definition=given.model_dump(
+                mode="json", include={"words", "pattern"}, exclude_none=True
+            )
+            | {"where": list(given.where)},
+        )
+        for rule, given in zip(run.rulebook.rules, run.settings.rules, strict=True)
+    ]
+
+
+def publish(
+    workspace: Workspace,
+    settled: Settled,
+    tally: Tally,
+    findings: Findings,
+    *,
+    is_revision: bool = False,
+) -> RunSummary:
     run, failed = settled.run, settled.dropped.files
     for name in tables.RUN_TABLES:
         if not (run.built / name).exists():
@@ -47,7 +72,9 @@ def publish(workspace: Workspace, settled: Settled, tally: Tally, findings: Find
             files.write_table(empty, run.built / name / runs.shard_file(0, 0))
     counts, model = _counts(tally, settled.dropped.unchanged), run.models().main
     drift = alerts.of_run(counts, tally.histogram, tally.unknown, model, runs.ledger(workspace))
-    drift += alerts.of_collisions(len(findings.collisions))
+    drift = [] if is_revision else drift + alerts.of_collisions(len(findings.collisions))
+    drift += alerts.of_incidents(settled.incidents.authors, settled.incidents.waves)
+    options = run.settings.input
     unscored = (run.built / tables.UNSCORED).glob("*.parquet")
     with workspace.lock(COMMITTING):
         now = timeline.read(workspace).now
@@ -71,6 +98,12 @@ def publish(workspace: Workspace, settled: Settled, tally: Tally, findings: Find
             places=settled.places,
             title_rows=findings.title_rows,
             unscored=sum(pq.read_metadata(path).num_rows for path in unscored),
+            input=options.model_dump_json(exclude={"labelled", "articles"}, exclude_defaults=True),
+            author=options.author and tables.carried(options.author),
+            is_revision=is_revision,
+            rules=_used_rules(run, tally),
+            authors=list(settled.incidents.authors),
+            waves=list(settled.incidents.waves),
         )
         runs.commit(workspace, run.built, summary)
     return summary

@@ -7,16 +7,18 @@ from pathlib import Path
 
 from triage.dashboard.alerts import Alert
 from triage.errors import InputError
+from triage.ingest import lists
 from triage.ingest.shards import Planner
 from triage.progress import log, track
 from triage.project import Project
+from triage.routing.rules import Rulebook
 from triage.runner import DIRECT, Runner
-from triage.scoring import first_pass, intake, publishing, second_pass, settling
+from triage.scoring import first_pass, incidents, intake, publishing, second_pass, settling
 from triage.scoring.intake import Intake
 from triage.scoring.open_run import OpenRun
 from triage.scoring.settling import Dropped
 from triage.scoring.tally import Tally
-from triage.workspace.summary import Counts, LeftOut, Measure, RunSummary
+from triage.workspace.summary import Counts, LeftOut, Measure, RunSummary, UsedRule
 
 
 class ScoreResult(Counts):
@@ -29,6 +31,7 @@ class ScoreResult(Counts):
     high: float = 1
     drift: list[Measure] = []
     title_rows: int = 0
+    rules: list[UsedRule] = []
     files: list[str]
     left_out: list[LeftOut]
     skipped: list[str]
@@ -67,9 +70,11 @@ def _result(
     )
 
 
-def _run(project: Project, found: Intake, only_changes: bool, runner: Runner) -> ScoreResult:
+def _run(
+    project: Project, found: Intake, rulebook: Rulebook, only_changes: bool, runner: Runner
+) -> ScoreResult:
     with project.workspace.scratch() as scratch:
-        run = OpenRun.begin(project, scratch)
+        run = OpenRun.begin(project, rulebook, scratch)
         planner, shards, done = Planner(found.new, run.spec, scratch), [], 0.0
         with track("Scoring") as report:
             for scored in runner.each("score", partial(first_pass.score, run=run), planner):
@@ -84,7 +89,8 @@ def _run(project: Project, found: Intake, only_changes: bool, runner: Runner) ->
         dropped = settling.against_the_state(
             project, run, shards, dropped, findings, only_changes=only_changes
         )
-        settled, tally = settling.settle(run, shards, dropped), Tally()
+        noticed = incidents.find(project, run, partial(dropped.staying_in, shards))
+        settled, tally = settling.settle(run, shards, dropped, noticed), Tally()
 
         with track("Routing") as report:
             route = partial(second_pass.route, settled=settled)
@@ -111,12 +117,13 @@ def score(
     from_database = not places and project.settings.input.database is not None
     if not places and not from_database and not project.settings.input.articles:
         raise InputError("Name the articles to score, or set input.articles in triage.toml.")
+    rulebook = lists.rulebook(project.settings)
     with project.workspace.lock("scoring"):
         find = partial(intake.find, project, places, again=again, scheduled=scheduled)
         found = runner.step("ingest", find, repeatable=True)
         only_changes = scheduled or (from_database and not again)
         is_due = found.new or found.moved
-        result = _run(project, found, only_changes, runner) if is_due else no_run(found)
+        result = _run(project, found, rulebook, only_changes, runner) if is_due else no_run(found)
     for file in result.left_out:
         log.error("Left out: %s", file.reason)
     return result

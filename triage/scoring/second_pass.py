@@ -9,6 +9,8 @@ from triage import tables
 from triage.features import strings
 from triage.ingest import limits
 from triage.routing import routes
+from triage.routing.routes import Thresholds
+from triage.routing.rules import DECIDING, NO_RULE
 from triage.scoring.first_pass import IS_SUSPECT, ScoredShard, Texts
 from triage.scoring.open_run import OpenRun
 from triage.scoring.settling import Settled
@@ -16,6 +18,7 @@ from triage.scoring.tally import Tally
 from triage.workspace import files, runs
 
 FILE_BYTES = 24 * limits.MB
+OWN_THRESHOLDS = ("\0low", "\0high")
 
 
 class _Output:
@@ -54,13 +57,20 @@ def _columns(table: pa.Table) -> dict[str, Any]:
     return dict(zip(table.column_names, table.columns, strict=True))
 
 
+def _thresholds(table: pa.Table, settled: Settled) -> Thresholds:
+    """The rows of a revision bring those of the runs that scored them."""
+    if OWN_THRESHOLDS[0] not in table.column_names:
+        return settled.thresholds
+    return Thresholds(*(table[name].to_numpy() for name in OWN_THRESHOLDS))
+
+
 def route(scored: ScoredShard, settled: Settled) -> Tally:
     """Write one shard's rows into the folder of the open run, and count them.
 
     A row that `settled.dropped` names is written nowhere. Every other usable row goes to `scores`,
     and with its text to each of these that applies: its queue, the audit sample, the suspects'
-    table. The shard's rejected rows go to `rejected`, and if they are versions of an article to
-    `unscored` too.
+    and the waves' tables. The shard's rejected rows go to `rejected`, and if they are versions of
+    an article to `unscored` too.
 
     The files are named for the shard and appear whole, so a second attempt just replaces them.
     Raises TransientError if an input had to be read again and has changed.
@@ -68,15 +78,18 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
     run, tally, by = settled.run, Tally(), settled.run.settings.dashboard.by
     names = (*tables.RUN_TABLES, tables.UNSCORED)
     outputs = {name: _Output(run, name, scored.shard.index) for name in names}
-    texts = Texts(scored, run)
+    texts, members = Texts(scored, run), settled.incidents.members
     dimensions = ["category"] if len(run.model_folders) > 1 else []
     dimensions += [tables.carried(by)] if by else []
     for index, (parked, stays) in enumerate(settled.dropped.staying(scored)):
         table = parked if stays.all() else parked.filter(stays)
-        routed = routes.assign(table, settled.thresholds, run.settings.routing)
+        routed = routes.assign(
+            table, _thresholds(table, settled), run.settings.routing, run.rulebook
+        )
         table = table.append_column("route", routed.names)
         for name, value in (("run_id", run.run_id), ("model_id", run.model_folders[0].name)):
-            table = table.append_column(name, _repeated(value, len(table)))
+            if name not in table.column_names:
+                table = table.append_column(name, _repeated(value, len(table)))
         outputs["scores"].add(_columns(table))
         tally.count(table, routed.codes, dimensions)
 
@@ -84,6 +97,7 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
         with_text = {name: routed.to(queue) for queue, name in tables.QUEUE_TABLES.items()}
         with_text[tables.AUDIT] = strings.among(sequence, settled.sample)
         with_text[tables.SUSPECT_ROWS] = table[IS_SUSPECT].to_numpy()
+        with_text[tables.WAVE_ROWS] = strings.among(sequence, np.array(sorted(members)))
         found = texts.covering(index, parked, sequence[np.any([*with_text.values()], axis=0)])
         for name, rows in with_text.items():
             if rows.any():
@@ -91,6 +105,12 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
                 columns = _columns(table.filter(rows)) | _columns(found.take(places))
                 columns["priority"] = routed.priorities[rows]
                 columns["chance"] = np.full(len(places), settled.chance)
+                deciding = table[DECIDING].to_numpy()[rows]
+                columns["sent_by_rule"] = run.rulebook.names.take(
+                    pa.array(deciding, mask=deciding == NO_RULE)
+                )
+                if name == tables.WAVE_ROWS:
+                    columns["wave_size"] = [members[one] for one in sequence[rows].tolist()]
                 outputs[name].add(columns)
     for table in scored.rejects:
         rejects = table.filter(settled.dropped.from_good_files(table))

@@ -21,8 +21,10 @@ from triage.project import Project
 from triage.records import FileRecord
 from triage.routing import audit
 from triage.routing.routes import Thresholds
+from triage.routing.rules import DECIDING, NO_RULE
 from triage.scoring import known_files, rereading, rowkeys
-from triage.scoring.first_pass import ScoredShard, with_ids
+from triage.scoring.first_pass import AUTHOR, ScoredShard, with_ids
+from triage.scoring.incidents import Incidents
 from triage.scoring.intake import Intake
 from triage.scoring.open_run import OpenRun
 from triage.scoring.rereading import Findings
@@ -51,6 +53,9 @@ class Dropped:
             known = strings.among(table["sequence"].to_numpy(), unchanged)
             yield table, self.from_good_files(table) & ~known
 
+    def staying_in(self, shards: Sequence[ScoredShard]) -> Iterator[tuple[pa.Table, Flags]]:
+        return (pair for scored in shards for pair in self.staying(scored))
+
     def rejected_versions(self, scored: ScoredShard) -> Iterator[pa.Table]:
         """The rejected rows that are versions of an article, as `tables.SIGHTINGS`."""
         for table in scored.rejects:
@@ -71,6 +76,7 @@ class Settled:
     sample: Ints  # the audit's sequence numbers
     chance: float  # that a content had of being in it
     places: tuple[int, int]  # taken of the quotas `low` and `high`
+    incidents: Incidents
 
 
 def files_left_out(
@@ -96,6 +102,8 @@ def examine_files(
     """Find the rows that were read before. `read` are the files that are not left out."""
     growing = {one.path for one in found.new if one.may_grow}
     records = {one.path: ReadFile(**one.fields()) for one in read}
+    for one in (one for one in found.new if one.format == "document" and one.path in records):
+        records[one.path] = records[one.path].changed(name=one.name)
     for path in growing & records.keys():
         records[path] = records[path].changed(is_unfinished=True)
     parts = rowkeys.by_file(table for scored in shards for table in scored.keys)
@@ -142,13 +150,14 @@ def against_the_state(
     return replace(dropped, unchanged=unchanged, unchanged_file=path)
 
 
-def settle(run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped) -> Settled:
+def settle(
+    run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped, incidents: Incidents
+) -> Settled:
     """Draw the audit sample and fix the thresholds, over the rows that stay."""
 
     def staying(*names: str) -> Iterator[Any]:
-        for scored in shards:
-            for table, stays in dropped.staying(scored):
-                yield [table[name].to_numpy()[stays] for name in names]
+        for table, stays in dropped.staying_in(shards):
+            yield [table[name].to_numpy()[stays] for name in names]
 
     sizes = []
 
@@ -158,5 +167,10 @@ def settle(run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped) -> Set
             yield draws, sequence
 
     sample, chance = audit.sample(drawn(), audit.size(run.settings.review))
-    thresholds, places = run.plan.settle(staying("score", "draw"), sum(sizes))
-    return Settled(run, dropped, thresholds, sample, chance, places)
+    # What a rule routes lies outside the quotas.
+    by_score = (
+        [column[deciding == NO_RULE] for column in columns]
+        for deciding, *columns in staying(DECIDING, "score", "draw", AUTHOR)
+    )
+    thresholds, places = run.plan.settle(by_score, sum(sizes))
+    return Settled(run, dropped, thresholds, sample, chance, places, incidents)

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage import tables
 from triage.compiled import Bytes, Floats, Ints
@@ -19,6 +20,7 @@ class Tally:
     routes: Ints = field(default_factory=lambda: np.zeros(len(tables.ROUTES), np.int64))
     histogram: Ints = field(default_factory=lambda: np.zeros(tables.HISTOGRAM_BINS, np.int64))
     rejects: Counter[str] = field(default_factory=Counter)
+    matches: Counter[str] = field(default_factory=Counter)  # by rule
     suspects: int = 0
     # The sum of the sampled texts' shares of unknown words, and the number of those texts.
     unknown: Floats = field(default_factory=lambda: np.zeros(2))
@@ -27,6 +29,7 @@ class Tally:
     def count(self, table: pa.Table, codes: Bytes, dimensions: Sequence[str]) -> None:
         self.routes += np.bincount(codes, minlength=len(tables.ROUTES))
         self.histogram += np.histogram(table["score"], tables.HISTOGRAM_BINS, (0, 1))[0]
+        self.matches.update(strings.counts(pc.list_flatten(table["rules"])))
         self.suspects += int(table[IS_SUSPECT].to_numpy().sum())
         unknown = table[UNKNOWN_WORDS].to_numpy()
         self.unknown += [np.nansum(unknown), np.count_nonzero(~np.isnan(unknown))]

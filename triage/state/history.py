@@ -4,6 +4,7 @@ from datetime import datetime
 
 from triage.records import Record
 from triage.state.snapshot import State
+from triage.workspace import lookup
 
 
 class Event(Record):
@@ -17,6 +18,7 @@ class Event(Record):
     model_id: str | None = None
     score: float | None = None
     route: str | None = None
+    rules: list[str] | None = None
     batch_id: int | None = None
     review_id: str | None = None
     queue: str | None = None
@@ -42,7 +44,7 @@ def history(state: State, article_id: str) -> History:
     ours = "content_hash IN (SELECT content_hash FROM theirs)"
     queries = [
         """SELECT if(route = 'rejected', route, 'scored') AS event, finished_at AS at, content_hash,
-            run_id, model_id, score, route
+            run_id, model_id, score, route, sequence
         FROM (SELECT DISTINCT ON (sequence) * FROM seen('theirs', present()))
         JOIN runs ON number = run_of(sequence) ORDER BY sequence""",
         f"""SELECT 'handed out' AS event, exported_at AS at, content_hash, article_id, batch_id,
@@ -56,5 +58,14 @@ def history(state: State, article_id: str) -> History:
         """SELECT 'erased' AS event, min(erased_at) AS at
         FROM erased SEMI JOIN chosen USING (article_id) GROUP BY article_id""",
     ]
-    events = [event for query in queries for event in state.records(Event, query)]
-    return History(**current.fields("sequence"), events=sorted(events, key=lambda event: event.at))
+    sighted = state.rows(queries.pop(0))
+    numbers = [row["sequence"] for row in sighted]
+    stored = lookup.by_sequence(state.workspace, numbers, state.scratch, ["scores"])
+    for row in sighted:
+        if names := stored.get(row.pop("sequence"), {}).get("rules"):
+            row["rules"] = names
+    events = [Event(**row) for row in sighted]
+    events += [event for query in queries for event in state.records(Event, query)]
+    return History(
+        **current.fields("sequence", "is_erased"), events=sorted(events, key=lambda event: event.at)
+    )

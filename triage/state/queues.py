@@ -1,12 +1,18 @@
 """What waits for review: the queues, the edits that a person must read, and the audit's pool."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+import pyarrow as pa
+import pyarrow.compute as pc
+
 from triage import tables
+from triage.compiled import Flags
 from triage.records import Record
-from triage.state.snapshot import State
+from triage.state import votes
+from triage.state.snapshot import State, literal
+from triage.state.votes import Scored
 
 FIRST_PAGE, LARGEST_PAGE = 20_000, 320_000  # of queue rows whose state is looked up together
 ROWS_AT_ONCE = 2_000
@@ -15,17 +21,6 @@ ROWS_AT_ONCE = 2_000
 class Waiting(NamedTuple):
     content_hash: str
     sequence: int
-
-
-class Edit(Record):
-    article_id: str
-    content_hash: str
-    queue: str
-    route: str
-    sequence: int
-    score: float
-    model_id: str
-    run_id: str
 
 
 class Drawn(Record):
@@ -40,16 +35,41 @@ class _Page(NamedTuple):
     queue: str
     category: str | None
     size: int
+    rule: str | None = None  # that sent its rows; None for those that their scores sent
     after: tuple[float, int] = (math.inf, 0)  # the last page's priority and sequence
+
+
+def _have_rules(state: State) -> Flags:
+    """For each run. Only theirs are sure to have `sent_by_rule`."""
+    return pc.list_value_length(state.ledger["rules"]).fill_null(0).to_numpy() > 0
+
+
+def _rows(state: State, queue: str, rule: str | None) -> str | None:
+    table, ruled = tables.QUEUE_TABLES[queue], _have_rules(state)
+    columns, parts = "article_id, sequence, priority, category", []
+    if found := state.unexpired(table, f"{columns}, sent_by_rule", ruled):
+        sender = "IS NULL" if rule is None else f"= {literal(rule)}"
+        parts.append(f"SELECT {columns} FROM {found} WHERE sent_by_rule {sender}")
+    if rule is None and (found := state.unexpired(table, columns, ~ruled)):
+        parts.append(f"FROM {found}")
+    return f"({' UNION ALL '.join(parts)})" if parts else None
+
+
+def sending_rules(state: State) -> list[str]:
+    """The rules that have sent unexpired articles to review."""
+    unexpired = set(state.unexpired_runs())
+    used = (
+        rule
+        for run in reversed(state.ledger.select(["run_id", "rules"]).to_pylist())
+        for rule in (run["rules"] or () if run["run_id"] in unexpired else ())
+    )
+    return list(dict.fromkeys(r["name"] for r in used if r["matched"] and r["action"] == "review"))
 
 
 def _page(state: State, page: _Page) -> str | None:
     """The name of a table of the page's rows. None if no run is unexpired."""
-    columns, name = (
-        "article_id, sequence, priority, category",
-        f"{page.queue}_after_{page.after[1]}",
-    )
-    if not (table := state.unexpired(tables.QUEUE_TABLES[page.queue], columns)):
+    name = f"{page.queue}_{(page.rule or '').encode().hex()}_after_{page.after[1]}"
+    if not (table := _rows(state, page.queue, page.rule)):
         return None
     if not state.has(name):
         # Ties go to the row that came first, so that a second export goes on where this one ends.
@@ -87,14 +107,17 @@ def _pool(state: State) -> str | None:
 
 def prefetch(state: State, category: str | None) -> None:
     """All that a usual batch needs, since each pass over the runs takes as long as the next."""
-    pages = (_page(state, _Page(queue, category, FIRST_PAGE)) for queue in tables.QUEUES)
-    others = (f" UNION SELECT article_id FROM {name}" for name in (*pages, _pool(state)) if name)
+    firsts = [_Page(queue, category, FIRST_PAGE) for queue in tables.QUEUES]
+    firsts += [_Page(tables.CONFIRM_BAD, category, FIRST_PAGE, r) for r in sending_rules(state)]
+    names = (*(_page(state, page) for page in firsts), _pool(state), _wave_rows(state))
+    others = (f" UNION SELECT article_id FROM {name}" for name in names if name)
     state.prefetch(_judged(state) + "".join(others))
 
 
-def waiting(state: State, queue: str, category: str | None) -> Iterator[Waiting]:
-    """The queue's waiting articles, its head first. It reads only as far as it is asked."""
-    page = _Page(queue, category, FIRST_PAGE)
+def waiting(state: State, queue: str, category: str | None, rule: str | None) -> Iterator[Waiting]:
+    """The waiting articles that a rule, or else their scores, sent to the queue, its head first.
+    It reads only as far as it is asked."""
+    page = _Page(queue, category, FIRST_PAGE, rule)
     while name := _page(state, page):
         last = state.rows(
             f"""SELECT priority, sequence, count(*) OVER () AS n FROM {name}
@@ -117,22 +140,48 @@ def waiting(state: State, queue: str, category: str | None) -> Iterator[Waiting]
         page = page._replace(size=min(4 * page.size, LARGEST_PAGE), after=after)
 
 
-def edits(state: State) -> list[Edit]:
-    """The waiting edits of suppressed articles, and returns to a text that was promoted. The oldest
-    come first, and each content once."""
+def edits(state: State, queue: str) -> list[Scored]:
+    """The waiting edits of suppressed articles, for confirm_bad, and returns to a text that was
+    promoted, for confirm_good. The oldest come first, and each content once."""
     judged = _judged(state)
     if not state.rows(f"{judged} LIMIT 1"):
         return []
     state.narrow(judged)
-    return state.records(
-        Edit,
-        """SELECT chosen.article_id, chosen.content_hash, queue, chosen.route, sequence,
-            score, model_id, run_id
-        FROM chosen JOIN theirs USING (sequence) JOIN runs ON number = run_of(sequence)
-        WHERE (evading OR has_returned) AND status = 'waiting'
-        QUALIFY row_number() OVER (PARTITION BY chosen.content_hash ORDER BY sequence) = 1
-        ORDER BY sequence""",
+    is_edit = f"(evading OR has_returned) AND status = 'waiting' AND queue = '{queue}'"
+    oldest = {one.content_hash: one for one in reversed(votes.scored_versions(state, is_edit))}
+    return sorted(oldest.values(), key=lambda one: one.sequence)
+
+
+def _wave_rows(state: State) -> str | None:
+    has_waves = pc.list_value_length(state.ledger["waves"]).fill_null(0).to_numpy() > 0
+    return state.unexpired(tables.WAVE_ROWS, "article_id, content_hash, sequence", has_waves)
+
+
+def wave_members(state: State) -> list[int]:
+    """The sequence numbers of those that nobody has read or holds, the newest first."""
+    if not (table := _wave_rows(state)):
+        return []
+    state.narrow(f"SELECT article_id FROM {table}")
+    found = state.ask(
+        f"""SELECT max(members.sequence) FROM {table} AS members
+        JOIN chosen USING (article_id, content_hash) ANTI JOIN handed_out() USING (content_hash)
+        WHERE status IN ('passed', 'waiting') GROUP BY content_hash ORDER BY 1 DESC"""
     )
+    return found[0].to_pylist()
+
+
+def by_author(state: State, column: str, names: Sequence[str]) -> dict[str, int]:
+    """How many unexpired articles each of these authors has."""
+    quoted, has_column = column.replace('"', '""'), pc.equal(state.ledger["author"], column)
+    among = has_column.fill_null(False).to_numpy()
+    if not (table := state.unexpired("scores", f'article_id, trim("{quoted}") AS name', among)):
+        return {}
+    state.table("asked", pa.table({"name": pa.array(names, pa.string())}))
+    found = state.rows(
+        f"""SELECT name, count(DISTINCT article_id) AS n FROM {table}
+        SEMI JOIN asked USING (name) GROUP BY name"""
+    )
+    return {row["name"]: row["n"] for row in found}
 
 
 def audit_pool(state: State, most: int) -> list[Drawn]:

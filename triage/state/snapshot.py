@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from triage import sequences, tables
+from triage.compiled import Flags
 from triage.errors import InputError
 from triage.parallel import cores
 from triage.records import Record
@@ -52,6 +53,7 @@ class Article(Record):
     status: str
     queue: str | None
     verdict: str | None
+    is_erased: bool
 
 
 class State:
@@ -220,7 +222,7 @@ class State:
         found = self.records(
             Article,
             """SELECT article_id, content_hash, sequence, decision, status, queue,
-                standing AS verdict FROM chosen""",
+                standing AS verdict, gone AS is_erased FROM chosen""",
         )
         if not found:
             raise InputError(
@@ -238,11 +240,16 @@ class State:
         )
         return "once_bad"
 
-    def unexpired(self, table: str, columns: str) -> str | None:
-        """SQL for these columns of a table, in the runs that have not expired, if there are any.
-        The user's own columns stay out of our queries, whatever they are called."""
+    def unexpired_runs(self) -> list[str]:
         recent = self.ask("SELECT run_id FROM runs WHERE number > ?", self.point.expired)
-        kept = sorted(set(recent["run_id"].to_pylist()) & set(runs.ids(self.workspace)))
+        return sorted(set(recent["run_id"].to_pylist()) & set(runs.ids(self.workspace)))
+
+    def unexpired(self, table: str, columns: str, among: Flags | None = None) -> str | None:
+        """SQL for these columns of a table, in the runs that have not expired, if there are any.
+        `among` chooses from the ledger's runs.
+        The user's own columns stay out of our queries, whatever they are called."""
+        chosen = self.ledger["run_id"] if among is None else self.ledger["run_id"].filter(among)
+        kept = sorted({*self.unexpired_runs()} & {*chosen.to_pylist()})
         paths = runs.table_files(self.workspace, table, kept)
         return f"(SELECT {columns} FROM {scan(paths)})" if paths else None
 

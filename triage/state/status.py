@@ -134,7 +134,7 @@ def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:
             FROM read JOIN rulings(present()) USING (content_hash)
         ), trials AS (
             SELECT batch, queue AS measure, 'confirm_' || verdict = queue AS hit, weight FROM ruled
-            WHERE queue != '{AUDIT}'
+            WHERE queue IN {QUEUES}
             UNION ALL SELECT batch, 'bad_among_passed', verdict = 'bad', weight FROM ruled
             WHERE queue = '{AUDIT}' AND route = '{PASS}'
             UNION ALL SELECT batch, 'bad_overall', verdict = 'bad', weight FROM ruled
@@ -168,6 +168,16 @@ def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:
             )
         )
     return result
+
+
+def verdicts_by_rule(state: "State") -> dict[str, tuple[int, int]]:
+    """Each rule's matches on which a verdict stands, and how many of them are bad."""
+    found = state.rows(
+        """SELECT name, count(*) AS n, count(*) FILTER (verdict = 'bad') AS bad
+        FROM (SELECT DISTINCT content_hash, unnest(matched_rules) AS name FROM items)
+        JOIN rulings(present()) USING (content_hash) GROUP BY name"""
+    )
+    return {row["name"]: (row["n"], row["bad"]) for row in found}
 
 
 def _passed(state: "State") -> int:

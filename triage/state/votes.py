@@ -100,7 +100,9 @@ def filed_texts(state: State, contents: Sequence[str]) -> dict[str, str]:
     return {row["content_hash"]: row["text"] for row in found}
 
 
-class FirstSighting(Record):
+class Scored(Record):
+    """What the state has of a scored row."""
+
     article_id: str
     content_hash: str
     route: str
@@ -110,27 +112,41 @@ class FirstSighting(Record):
     sequence: int
 
 
-def first_sightings(state: State, prefixes: Sequence[str]) -> list[FirstSighting]:
+def first_sightings(state: State, prefixes: Sequence[str]) -> list[Scored]:
     """Of each version whose content hash starts with one of the prefixes, all of one length."""
     state.table("asked", pa.table({"prefix": pa.array(prefixes, pa.string())}))
     return state.records(
-        FirstSighting,
-        f"""SELECT DISTINCT ON (article_id, content_hash) {", ".join(FirstSighting.model_fields)}
+        Scored,
+        f"""SELECT DISTINCT ON (article_id, content_hash) {", ".join(Scored.model_fields)}
         FROM sightings SEMI JOIN asked ON left(content_hash, {len(prefixes[0])}) = prefix
         JOIN runs ON number = run_of(sequence) WHERE score IS NOT NULL ORDER BY sequence""",
     )
 
 
-def is_in_a_batch(state: State, content_hash: str) -> bool:
-    return bool(state.rows("SELECT 1 FROM items WHERE content_hash = ? LIMIT 1", content_hash))
+def scored_versions(state: State, condition: str = "true") -> list[Scored]:
+    """The current versions of the articles that the state was narrowed to, oldest first."""
+    return state.records(
+        Scored,
+        f"""SELECT DISTINCT ON (sequence) chosen.article_id, chosen.content_hash, chosen.route,
+            score, model_id, run_id, sequence
+        FROM chosen JOIN theirs USING (sequence) JOIN runs ON number = run_of(sequence)
+        WHERE score IS NOT NULL AND {condition} ORDER BY sequence""",
+    )
+
+
+def standing_on(state: State, contents: Sequence[str]) -> set[str]:
+    """The verdicts that stand on any of the contents."""
+    query = "SELECT verdict FROM rulings(present()) WHERE list_contains(?, content_hash)"
+    return {row["verdict"] for row in state.rows(query, list(contents))}
 
 
 def ruled_items(state: State) -> list[RuledItem]:
-    """The first item of each content on which a verdict stands."""
+    """The first item with a text of each content on which a verdict stands."""
     return state.records(
         RuledItem,
         """SELECT review_id, verdict, chance FROM items JOIN rulings(present()) USING (content_hash)
-        QUALIFY row_number() OVER (PARTITION BY content_hash ORDER BY batch_id) = 1""",
+        QUALIFY row_number() OVER (
+            PARTITION BY content_hash ORDER BY text IS NULL, batch_id) = 1""",
     )
 
 

@@ -36,7 +36,7 @@ def reviewed(project: Project, skipped: Counter[str]) -> Iterator[tuple[pa.Table
     labels = _labels(project) if reviews.paths(workspace, reviews.VERDICTS) else {}
     needed = set(map(tables.carried, settings.features.columns))
     for path in reviews.paths(workspace, reviews.BATCHES) if labels else ():
-        batch = files.read_table(path)
+        batch = tables.upgraded(files.read_table(path))
         ruled = np.array([one in labels for one in batch["review_id"].to_pylist()], bool)
         batch = batch.filter(ruled & batch["text"].is_valid().to_numpy())
         # A batch from before the model had some column cannot say what that column held.

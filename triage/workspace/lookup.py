@@ -24,7 +24,7 @@ WHOLE_TEXT = "\0whole text"
 
 def shortened(row: dict[str, Any], scratch: Path) -> dict[str, Any]:
     """A long text is cut, and parked whole in the file that the row's WHOLE_TEXT names."""
-    if len(text := row["text"] or "") <= LONG_TEXT:
+    if len(text := row.get("text") or "") <= LONG_TEXT:
         return row
     (path := scratch / uuid.uuid4().hex).write_bytes(text.encode())
     return row | {"text": text[:LONG_TEXT], WHOLE_TEXT: path}
@@ -40,7 +40,7 @@ def _read(path: Path, sequences: Ints, scratch: Path) -> list[dict[str, Any]]:
             return []
         for batch in file.iter_batches(min(rows[-1] + 1, MOST_ROWS_AT_ONCE), use_threads=False):
             inside = rows[(first <= rows) & (rows < first + len(batch))]
-            taken = batch.take(inside - first)
+            taken = tables.upgraded(pa.table(batch.take(inside - first)))
             step = 1 if taken.nbytes > LARGE_BYTES else MOST_ROWS_AT_ONCE
             for start in range(0, len(taken), step):
                 found += (
@@ -68,4 +68,4 @@ def by_sequence(
 
     parts = in_threads(read, paths)
     rows = [row for part in parts for row in part]
-    return {row["sequence"]: row for row in sorted(rows, key=lambda row: bool(row["text"]))}
+    return {row["sequence"]: row for row in sorted(rows, key=lambda row: bool(row.get("text")))}

@@ -1,6 +1,7 @@
 """A run's permanent summary, run.json. `tables.SUMMARY` is the same as an Arrow schema."""
 
 from datetime import datetime
+from typing import Any
 
 from triage.records import FileRecord, Passed, Record
 
@@ -16,6 +17,7 @@ class ReadFile(FileRecord):
     A query has none of that, and nor has a file that was read in format 1.
     """
 
+    name: str | None = None  # of a document, whose id it is
     rows: int | None = None
     fingerprint: int | None = None  # the sum of the rows' keys
     id_fingerprint: int | None = None  # the same, of their ids alone
@@ -30,6 +32,27 @@ class BreakdownCount(Record):
     value: str | None
     route: str
     count: int
+
+
+class UsedRule(Record):
+    name: str
+    action: str
+    digest: str  # of all that it says, with its lists
+    matched: int
+    definition: dict[str, Any] = {}  # as in the settings, without the values of `where`
+
+
+class BusyAuthor(Record):
+    key: int
+    articles: int
+    flooding: str | None = None  # the name, if it raised an alert and has not been erased
+
+
+class Wave(Record):
+    signature: str  # in hexadecimal
+    articles: int
+    example: str  # a member's id
+    contents: list[str]  # of the members in `tables.WAVE_ROWS`
 
 
 class Measure(Record):
@@ -71,3 +94,9 @@ class RunSummary(Counts):
     places: tuple[int, int] | None = None  # taken of the quotas `low` and `high`
     title_rows: int = 0  # above the files' headers; they are not among `rows`
     unscored: int = 0  # the rows in `tables.UNSCORED`
+    input: str | None = None  # the settings that read its files, as JSON
+    author: str | None = None  # the column of `scores` that has the authors
+    is_revision: bool = False  # it applied changed rules to earlier runs' articles
+    rules: list[UsedRule] = []
+    authors: list[BusyAuthor] = []
+    waves: list[Wave] = []

@@ -1,0 +1,45 @@
+"""Reads the lists that the settings name, and makes the rulebook from them."""
+
+from collections.abc import Sequence
+
+from triage.errors import InputError
+from triage.ingest import listing, reader, streams
+from triage.routing.rules import Rule, Rulebook
+from triage.settings import ListFile, Settings
+
+COMMENT = "# "  # with the space, since a hashtag may be an entry
+TRUTHS = {"true": ("True", "TRUE"), "false": ("False", "FALSE")}  # as other programs save them
+
+
+def _lines(place: str) -> list[str]:
+    [source] = listing.find([place])
+    with reader.blaming(source), source.at_hand() as near:
+        content = streams.whole(near, streams.utf8_chunks(near, None))
+    return [line for line in content.decode().splitlines() if not line.lstrip().startswith(COMMENT)]
+
+
+def entries(given: Sequence[str] | ListFile, owner: str) -> list[str]:
+    """`owner` names what the list is for, in a message."""
+    try:
+        lines = _lines(given.file) if isinstance(given, ListFile) else given
+    except (InputError, ValueError) as error:
+        cause = str(error).partition(" Set input.encoding")[0]
+        raise InputError(
+            f"The list of {owner} cannot be read: {cause} It should be a text file in UTF-8."
+        ) from None
+    return sorted(set(filter(None, (line.strip().strip("\ufeff") for line in lines))))
+
+
+def values(given: Sequence[str] | ListFile, owner: str) -> list[str]:
+    """That a column may have."""
+    return [one for value in entries(given, owner) for one in (value, *TRUTHS.get(value, ()))]
+
+
+def rulebook(settings: Settings) -> Rulebook:
+    rules = []
+    for rule in settings.rules:
+        owner = f"the rule '{rule.name}'"
+        words = None if rule.words is None else entries(rule.words, owner)
+        where = {name: values(given, owner) for name, given in rule.where.items()}
+        rules.append(Rule(rule.name, rule.action, words, rule.pattern, where))
+    return Rulebook(rules)
