@@ -19,6 +19,7 @@ from triage.features.alphabet import (
     HAS_TWIN,
     IN_CLUSTER,
     IN_WORD,
+    IS_CAPITAL,
     SPACE,
     SPECIAL,
     TWINNED_POINTS,
@@ -43,6 +44,8 @@ LOOK_ALIKES = {
     **dict(zip("αβγεζηικμνορτυχω", "abyeznikmvoptuxw", strict=True)),
     **dict(zip("һүօսոհıɑɡɩʏ", "hyounhiagiy", strict=True)),
 }
+CAPITALS = "ΗΝΥ"  # see unmasking.py
+STROKES = "丶丨丿"  # characters that serve as marks
 DECORATED = re.compile(
     r"(?:NEGATIVE \w+ )?LATIN (?:(?:SMALL|CAPITAL) LETTER|LETTER SMALL CAPITAL) (\w)(?: WITH .*)?"
 )
@@ -105,7 +108,7 @@ def unmasked_code(char: str) -> int:
         starts = category[0] == "L" and char not in TRAILING_VOWELS
         flags = WIDE | UNSPACED | IN_CLUSTER | VISIBLE * starts
         return ord(char) | WIDE_MARK | flags << FLAGS_BIT
-    if category[0] == "L" and name.startswith(WITHOUT_SPACES):
+    if category[0] == "L" and name.startswith(WITHOUT_SPACES) and char not in STROKES:
         return code | UNSPACED << FLAGS_BIT
     return code | (HAS_TWIN << FLAGS_BIT if ord(char) < TWINNED_POINTS and twin(char) else 0)
 
@@ -141,7 +144,8 @@ def build(reading: Reading) -> Alphabet:
     for char in chars:
         codes = [code(part) for part in fold(char)]
         if len(codes) == 1 and codes[0] not in accents:
-            entries.append(codes[0])
+            is_capital = not is_literal and char in CAPITALS
+            entries.append(codes[0] | IS_CAPITAL * is_capital << FLAGS_BIT)
         else:
             entries.append(SPECIAL | len(codes) << FLAGS_BIT | len(expansions))
             expansions += codes

@@ -120,7 +120,7 @@ _KEY = pa.uint64()
 READ_FILE = pa.struct(
     dict.fromkeys(["path", "stamp", "digest", "name"], TEXT)
     | {"rows": COUNT, "fingerprint": _KEY, "id_fingerprint": _KEY, "sample": TEXT}
-    | {"open_row": COUNT, "open_id": _KEY, "is_unfinished": FLAG}
+    | {"open_row": COUNT, "open_id": _KEY, "is_unfinished": FLAG, "trail": pa.list_(COUNT)}
 )
 # A run's permanent summary, run.json.
 SUMMARY = pa.schema(

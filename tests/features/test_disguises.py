@@ -16,6 +16,8 @@ from tests.features.test_text import features
             for form in ("f.r.e.e p h o n e", "f·r-e_e phoooone", "f**re**e p̶h̶o̶n̶e̶")
         ),
         ("ᴄʜᴇᴀᴘ pi\u0316\u0317lls, sh!t a$$", "cheap pills, shit ass"),
+        ("$hit @$$hole b||it||ch ΗΟΝEΥ", "shit asshole bitch honey"),
+        ("恶丶心", "恶心"),
         ("дурaк", "дурак"),
         ("مـــرحَبًا", "مرحبا"),
         ("這裏的*網~路😀軟體，真爲難", "这里的网路软体真为难"),

@@ -54,6 +54,9 @@ def test_a_text_is_rendered_alike_in_any_batch(texts):
         "<span style='visibility:hidden'>no</span>",
         '<i style="font-size:0.0px">no</i>',
         "<!-- no -->",
+        '<div style="opacity:0">no</div>',
+        '<b style="display:none !important;display:block">no</b>',
+        '<b style="font-size:0">no<i style="font-size:2em">no</i></b>',
         '<b style="display:&#110;one">no</b><b style="display:/* */none">no</b>',
     ],
 )
@@ -70,7 +73,21 @@ def test_visible_text_stays(shown):
     assert seen('<i style="font-size:0.8em">Buy</i>') == "Buy"
 
 
+@pytest.mark.parametrize(
+    "page",
+    [
+        '<div style="font-size:0">no<p><span style="font-size:16px">Buy</span></p></div>',
+        '<div style="visibility:hidden">no<p style="visibility:visible">Buy</p></div>',
+        '<p style="display:none;display:block">Buy</p><video>no</video>',
+        '<p hidden style="display:block;opacity:0.5">Buy</p>',
+    ],
+)
+def test_a_style_that_is_undone_hides_nothing(page):
+    assert seen(page).split() == ["Buy"]
+
+
 def test_entities_need_no_tags():
+    assert seen("&#102&#x72ee") == "f\u72ee"
     assert seen("&#102;ree&nbsp;caf&eacute; &amp; R&D") == "free café & R&D"
 
 

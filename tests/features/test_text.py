@@ -91,7 +91,7 @@ def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
     ],
 )
 def test_case_width_invisible_characters_spacing_and_curly_marks_change_nothing(variant):
-    original = 'Straße café ΟΔΟΣ İyi Việt 好书 が 42! "it\'s" -'
+    original = 'Straße café ΟΔΟΣ Νύχτα ΝΗΣΙ Ήλιος İyi Việt 好书 が 42! "it\'s" -'
     assert features(variant(original)) == features(original)
 
 

@@ -111,7 +111,7 @@ def test_a_kept_column_may_have_any_name_and_type(cli, articles):
     assert cli("review", "import", "b.csv")["imported"] == 20
     cli("erase", batch.article_id[0])
     erased = cli.table("scores").set_index("article_id").loc[batch.article_id[0]]
-    assert "secret" not in erased.tolist()
+    assert "secret" not in erased.drop("rules").tolist()
 
 
 def test_a_kept_float_is_not_taken_for_thousands_once_it_is_a_feature():

@@ -319,7 +319,12 @@ def test_a_restore_reads_an_archived_file_before_a_later_one(site, fine, spam):
 
 @pytest.mark.parametrize(
     ("name", "is_renamed", "decision"),
-    [("day3.csv", False, "suppress"), ("day3.csv", True, "promote"), ("a.csv", False, "promote")],
+    [
+        ("day3.csv", False, "suppress"),
+        ("day3.csv", True, "promote"),
+        ("a.csv", False, "promote"),
+        ("day01.csv", False, "promote"),
+    ],
 )
 def test_an_old_files_very_rows_are_news_in_the_next_export(
     site, fine, spam, name, is_renamed, decision
@@ -334,7 +339,9 @@ def test_an_old_files_very_rows_are_news_in_the_next_export(
     assert site.agreed() == {"a": decision}
 
 
-@pytest.mark.parametrize(("name", "lost"), [("day1-copy.csv", 8), ("other.csv", 3)])
+@pytest.mark.parametrize(
+    ("name", "lost"), [("day1-copy.csv", 8), ("other.csv", 3), ("day1.csv", 8), ("day1.csv", 3)]
+)
 def test_a_copy_that_stops_short_changes_no_decision(site, texts, name, lost):
     fine, spam = texts["confirm_good"][:2], texts["confirm_bad"][0]
     first = Path("in/day1.csv")
@@ -344,7 +351,8 @@ def test_a_copy_that_stops_short_changes_no_decision(site, texts, name, lost):
     site.judge(a="ordinary")
     before = site.agreed()
     assert before["47"] == "promote"
-    for content in (first.read_bytes()[:-lost], first.read_bytes()):
+    whole = first.read_bytes()
+    for content in (whole[:-lost], whole):
         Path("in", name).write_bytes(content)
         for _ in range(2):
             site.run()

@@ -9,7 +9,7 @@ import pytest
 
 from tests.conftest import sample
 from tests.desk import Desk
-from triage.review import export, items, selection, sheets
+from triage.review import export, heads, items, sheets
 from triage.state import queues
 from triage.workspace import lookup
 
@@ -20,7 +20,7 @@ def frame(texts, prefix="a"):
 
 def test_the_heads_of_all_runs_share_a_batch_and_never_come_back(cli, desk, texts, monkeypatch):
     monkeypatch.setattr(queues, "FIRST_PAGE", 4)
-    monkeypatch.setattr(selection, "LEAST_FAMILY", 100)
+    monkeypatch.setattr(heads, "LEAST_FAMILY", 100)
     articles = frame(texts["confirm_bad"][:30] + texts["confirm_good"][:7] + texts["pass"][:5])
     desk.score(articles[::2])
     desk.score(articles[1::2])

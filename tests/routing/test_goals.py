@@ -23,7 +23,10 @@ END = st.builds(Goal, count=st.integers(0, 30)) | st.builds(Goal, share=st.float
 def test_quotas_are_never_exceeded_and_never_overlap(scores, low, high):
     scores = np.array(scores)
     rows = np.array([scores, np.arange(len(scores))])
-    thresholds, _ = ThresholdPlan(low, high).settle(np.array_split(rows, 5, axis=1), len(scores))
+    parts = [
+        (*part, np.zeros(part.shape[1], np.uint64)) for part in np.array_split(rows, 5, axis=1)
+    ]
+    thresholds, _ = ThresholdPlan(low, high).settle(parts, len(scores))
     assert 0 <= thresholds.low <= thresholds.high <= 1
     for goal, queued in ((low, scores < thresholds.low), (high, scores > thresholds.high)):
         if isinstance(goal, Goal):

@@ -21,6 +21,7 @@ WIDE = 4  # it is not ASCII
 UNSPACED = 8  # its script has no spaces
 HAS_TWIN = 16  # it looks like an ASCII letter
 IN_CLUSTER = 32  # its script has no spaces, and spells with letters
+IS_CAPITAL = 64  # and it looks like another ASCII letter than its small form does
 FLAGS_BIT = 24
 WIDE_MARK = 1 << 23  # added to a wide point, so that its last byte tells it from ASCII letters
 SPACE = 0

@@ -17,6 +17,7 @@ from triage.compiled import (
 from triage.features.alphabet import (
     FLAGS_BIT,
     IN_WORD,
+    IS_CAPITAL,
     SPACE,
     SPECIAL,
     UNSPACED,
@@ -56,7 +57,8 @@ def put_special(folded: Bytes, kinds: Bytes, size: int, entry: int, alphabet: Al
         char = u64(alphabet.expansions[place])
         kinds[size] = 0
         last = size - (u64(WIDE_BYTES) if kinds[size - ONE] & WIDE else ONE)
-        pair = char_at(folded, kinds, last)[0] << u64(32) | char
+        letter = char_at(folded, kinds, last)[0] & ~u64(IS_CAPITAL << FLAGS_BIT)
+        pair = letter << u64(32) | char
         low, high = 0, len(alphabet.pairs) - 1
         while low < high:
             middle = (low + high) // 2

@@ -1,9 +1,8 @@
 """What a reader sees of an HTML article, and where its links lead."""
 
 import html
-import re
 import secrets
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from functools import lru_cache
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -12,15 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from triage.compiled import Flags, Ints
-from triage.features import strings, tags, text
+from triage.features import strings, styles, tags, text
 from triage.features.alphabet import Reading
 from triage.features.text import Buffers
 
 UNSEEN = tags.UNSEEN.split()
-HIDING = re.compile(
-    r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden|font(-size)?\s*:\s*0*\.?0+(?![\d.]))",
-    re.IGNORECASE,
-)
 PAGES_A_PARSE, BYTES_A_PARSE = 64, 1 << 17  # starting the parser costs as much as a page does
 # An `object` keeps open tags in, all but a form. No page can know this id, so none can forge one.
 _ID = secrets.token_hex(8)
@@ -41,11 +36,6 @@ def _host(href: str) -> str:
     return _host_of_origin(href[:end] if end > 0 else href)
 
 
-def _is_hidden(attributes: Mapping[str, str | None]) -> bool:
-    style = re.sub(r"/\*[^*]*\*/", "", attributes.get("style") or "")
-    return "hidden" in attributes or bool(HIDING.search(style))
-
-
 def _parsed_together(pages: list[memoryview], has: int) -> list[str]:
     """`has` is all that was found in them. If one breaks out of its element, each goes alone."""
     from selectolax.lexbor import LexborDocumentOptions, LexborHTMLParser
@@ -59,9 +49,7 @@ def _parsed_together(pages: list[memoryview], has: int) -> list[str]:
     if has & tags.HIDES:
         tree.strip_tags(UNSEEN)
     if has & tags.STYLED:
-        styled = tree.css("body [hidden], body [style]")
-        for node in reversed([node for node in styled if _is_hidden(node.attributes)]):
-            node.decompose()
+        styles.remove_hidden(tree)
     parts, page = [[node.text_lexbor()] for node in nodes], -1
     for link in tree.tags("a") if has & tags.LINKS else ():
         if (href := link.attrs.get("href") or "") == _ID:

@@ -22,8 +22,8 @@ BLOCKS = (
 )
 INLINE = "a b code em font head i iframe s script small span strong style sub sup u"
 OPENINGS = "html head body div p article section h1 h2 h3 h4 h5 h6"
-UNSEEN = "script style template noscript iframe title"
-UNPARSED = f"{UNSEEN} textarea xmp plaintext noembed noframes"  # they run on to their end tags
+UNSEEN = "script style template noscript iframe title noembed noframes video audio datalist"
+UNPARSED = f"{UNSEEN} textarea xmp plaintext"  # they run on to their end tags
 UNNESTED = "p br hr li img td th tr dd dt option meta link input"
 
 # What a tag's name means.
@@ -47,9 +47,9 @@ _MEANINGS = {
 HTML, PARSE, STYLED, COPIED, ENTITIES = (1 << bit for bit in range(12, 17))
 
 LESS, MORE, SLASH, EQUALS, AMPERSAND, SPACE = b"<>/=& "
-ESCAPED, COMMENT, COMMENT_END, HIDDEN, NONE, FONT = (
+ESCAPED, COMMENT, COMMENT_END, HIDDEN, NONE, FONT, OPACITY = (
     np.frombuffer(word, np.uint8)
-    for word in (b"&lt;", b"<!--", b"-->", b"hidden", b"none", b"font")
+    for word in (b"&lt;", b"<!--", b"-->", b"hidden", b"none", b"font", b"opacity")
 )
 GROWTH = len(ESCAPED)
 # So common that it pays to replace them here. Each row is an entity, and last its character.
@@ -139,10 +139,11 @@ def _attributes(data: Bytes, at: int, end: int) -> tuple[bool, int]:
         letter = byte | 0x20
         if byte == AMPERSAND and at + ONE < end and data[at + ONE] == 0x23:  # it may spell any word
             styled = STYLED
-        if letter == 0x68 or letter == 0x6E or letter == 0x66:
-            word = HIDDEN if letter == 0x68 else NONE if letter == 0x6E else FONT
-            if _is_at(data, at, end, word) and (letter != 0x66 or _is_zero(data, at, end)):
-                styled = STYLED
+        if letter == 0x68 or letter == 0x6E:
+            styled |= STYLED * _is_at(data, at, end, HIDDEN if letter == 0x68 else NONE)
+        elif letter == 0x66 or letter == 0x6F:
+            is_named = _is_at(data, at, end, FONT if letter == 0x66 else OPACITY)
+            styled |= STYLED * (is_named and _is_zero(data, at, end))
         at += ONE
     return False, 0
 
@@ -171,6 +172,9 @@ def _after_comment(data: Bytes, at: int, end: int) -> int:
 
 @part
 def _is_entity(data: Bytes, at: int, end: int) -> bool:
+    """One by number needs no semicolon."""
+    if at + u64(2) < end and data[at + ONE] == 0x23 and CODES[data[at + u64(2)]]:
+        return True
     for place in range(at + ONE, min(end, at + u64(LONGEST_ENTITY))):
         if not CODES[data[place]] and data[place] != 0x23:
             return data[place] == 0x3B and place > at + u64(2)
@@ -202,6 +206,7 @@ def _may_hide(data: Bytes, start: int, end: int) -> bool:
     found = u8(0)
     for at in range(start, max(end, start + u64(3)) - u64(3)):
         hiding = _spells(data, at, HIDDEN) | _spells(data, at, NONE) | _spells(data, at, FONT)
+        hiding |= _spells(data, at, OPACITY)
         found = u8(
             found
             | hiding

@@ -15,6 +15,7 @@ from triage.features.alphabet import (
     FLAGS_BIT,
     HAS_TWIN,
     IN_WORD,
+    IS_CAPITAL,
     SPACE,
     UNSPACED,
     VISIBLE,
@@ -34,6 +35,9 @@ LEAST_SPLIT, MOST_PARTED = 4, 40  # letters of a word at either end of such a ru
 # The letters that digits and symbols stand for.
 STANDS_FOR = np.zeros(128, np.uint8)
 STANDS_FOR[list(b"01345789@$!")] = list(b"oieastbgasi")
+# By the twin of a small Greek letter, its capital's. Only among Latin letters is that meant.
+AS_CAPITAL = np.arange(128, dtype=np.uint8)
+AS_CAPITAL[list(b"nvu")] = list(b"hny")
 
 
 @inlined
@@ -49,7 +53,12 @@ def _is_digit(byte: int, kind: int) -> int:
 @part
 def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None:
     """Mark what may be a disguise. It has no branch, so it becomes SIMD."""
-    marks[ONE] = kinds[ONE] & IN_WORD  # it has too little before it for the tests below
+    # The first has too little before it for the tests below.
+    marks[ONE] = (
+        kinds[ONE] & IN_WORD
+        | u8(folded[ONE] == 0x24)
+        | u8(folded[ONE] == 0x40) & u8(folded[u64(2)] == 0x24)
+    )
     for at in range(u64(2), size + u64(32)):
         byte, kind, after = folded[at], kinds[at], folded[at + ONE]
         letter, word = _is_letter(byte, kind), u8(kind & IN_WORD > 0)
@@ -77,7 +86,9 @@ def _mark_suspects(folded: Bytes, kinds: Bytes, size: int, marks: Bytes) -> None
         alone = word & u8(around & IN_WORD == 0) & (letter | u8(after == SPACE) | u8(after == 0x2E))
         styled = u8(byte == 0x2A) | u8(byte == 0x5F) | u8(byte == 0x7E) | u8(byte == 0x60)
         symbol = u8(byte == 0x24) | (u8(byte == 0x40) | u8(byte == 0x21)) & leads
-        inside = follows & u8(kind == VISIBLE) & (styled | symbol)
+        styled |= u8(byte == 0x7C) & u8(after == 0x7C)
+        opens = u8(byte == 0x24) & leads | u8(byte == 0x40) & u8(after == 0x24)
+        inside = u8(kind == VISIBLE) & (follows & (styled | symbol) | opens)
         marks[at] = stretched | digit | alone | inside | kind & HAS_TWIN
 
 
@@ -124,10 +135,17 @@ def _whole_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes) -> tuple[i
         byte, is_ascii_mark = folded[at], kinds[at] == VISIBLE and not kinds[at + ONE] & WIDE
         if kinds[at] & IN_WORD:
             letters[count], at = char_at(folded, kinds, at)
-        elif is_ascii_mark and STANDS_FOR[byte] and (byte == 0x24 or kinds[at + ONE] & IN_WORD):
+        elif (
+            is_ascii_mark
+            and STANDS_FOR[byte]
+            and (byte == 0x24 or folded[at + ONE] == 0x24 or kinds[at + ONE] & IN_WORD)
+        ):
             letters[count], at = byte, at + ONE
         elif is_ascii_mark and (byte == 0x2A or byte == 0x5F or byte == 0x7E or byte == 0x60):
             at += ONE
+            continue
+        elif is_ascii_mark and byte == 0x7C and folded[at + ONE] == 0x7C:  # a spoiler's
+            at += u64(2)
             continue
         else:
             break
@@ -139,12 +157,16 @@ def _whole_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes) -> tuple[i
 def _fold_letters(letters: Codes, count: int, twins: Bytes) -> tuple[bool, bool]:
     """Put plain letters for look-alikes, accents and digits. Returns whether the word is changed
     or stretched, and whether any letter has no twin."""
-    digits, others, is_changed, is_foreign = u64(0), u64(0), False, False
+    digits, others, is_changed, is_foreign, has_latin = u64(0), u64(0), False, False, False
+    for n in range(count):
+        has_latin |= letters[n] % u64(WIDE_MARK) < u64(0x80)
     for n in range(count):
         point = letters[n] % u64(WIDE_MARK)
         is_changed |= n > ONE and letters[n] == letters[n - ONE] == letters[n - u64(2)]
         if letters[n] >> u64(FLAGS_BIT) & HAS_TWIN:
-            letters[n] = twins[point] | (VISIBLE | IN_WORD) << FLAGS_BIT
+            is_capital = has_latin and letters[n] >> u64(FLAGS_BIT) & IS_CAPITAL > 0
+            twin = AS_CAPITAL[twins[point]] if is_capital else twins[point]
+            letters[n] = twin | (VISIBLE | IN_WORD) << FLAGS_BIT
         elif point < 0x61:
             digits, others = digits + ONE, others + u64(STANDS_FOR[point] == 0)
         else:
@@ -198,7 +220,7 @@ def unmask(scratch: Scratch, size: int, twins: Bytes) -> int:
             start -= ONE
         count, end = u64(0), start
         is_suffix = folded[start - ONE] == 0x27 and kinds[start - u64(2)] & IN_WORD > 0
-        if not is_suffix:
+        if not is_suffix and kinds[start] & IN_WORD:
             count, end = _spelt_out(folded, kinds, start, size, letters)
         is_spelt_out = count > 0
         if not is_spelt_out:

@@ -114,8 +114,8 @@ class Source:
         return False
 
     def is_as_old_as(self, record: FileRecord) -> bool:
-        """Whether it has the size and the modification time that the recorded file had."""
-        return self.stamp.split("-")[:2] == record.stamp.split("-")[:2]
+        """Whether it has the modification time that the recorded file had."""
+        return self.stamp.split("-")[1:2] == record.stamp.split("-")[1:2]
 
     def record(self) -> FileRecord:
         """What to remember of the file, for `matches`."""

@@ -18,7 +18,8 @@ BASE = "base rate"
 MOST_WORDS, MOST_CHARACTERS = 6, 10  # of a phrase; the second in a script without spaces
 JOINING_SHARE = 0.25  # of its strongest token's part, for a neighbour to join a phrase
 MOST_SEEDS = 400
-CLOSING = frozenset(".!?。！？\n")
+SHORT = 80  # characters of a phrase that is looked for letter by letter
+CLOSING = frozenset(".!?。！？，；：\n")
 
 
 class Part(NamedTuple):
@@ -104,9 +105,12 @@ class Explanation:
 
 
 def locate(phrase: str, received: str) -> tuple[int, int] | None:
-    """In a text with markup, by its first and last words if tags or entities are between them."""
+    """In a text with markup: through tags, or else by its first and last words."""
     if (start := received.find(phrase)) >= 0:
         return start, start + len(phrase)
+    tags = r"(?:</?\w[^<>]{0,200}>){0,4}"
+    if len(phrase) <= SHORT and (found := re.search(tags.join(map(re.escape, phrase)), received)):
+        return found.span()
     words = re.findall(r"\w+", phrase)
     if len(words) < 2:
         return None

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from triage.compiled import Codes, Hashes
+from triage.compiled import Bytes, Codes, Hashes
 from triage.model.card import Card
 from triage.model.head import Head
 from triage.routing.goals import Validation
@@ -28,6 +28,7 @@ class Model:
     card: Card
     labels: pa.Table
     vocabulary: Codes  # the tokens of a sample of its training texts
+    signatures: Bytes  # of those texts, which show the families of near copies that are usual
 
     @property
     def id(self) -> str:

@@ -7,6 +7,7 @@ from itertools import islice
 
 import pyarrow as pa
 
+from triage.compiled import Codes
 from triage.review import copies
 from triage.review.items import Item
 from triage.routing.quotas import places_of_one_author
@@ -23,6 +24,10 @@ def fetched(state: State, queue: str, sequences: Sequence[int]) -> list[Item]:
     table = QUEUE_TABLES.get(queue, queue)
     rows = lookup.by_sequence(state.workspace, sequences, state.scratch, [table])
     return [Item.of_row(rows[sequence], queue) for sequence in sequences]
+
+
+def _signatures(items: Sequence[Item]) -> list[Codes | None]:
+    return copies.signatures(pa.array([item.text or "" for item in items], pa.large_string()))
 
 
 @dataclass
@@ -58,6 +63,11 @@ class QueueHead:
     def spare(self) -> list[Item]:
         return self._copies + self._floods
 
+    def count_in(self, items: Sequence[Item]) -> None:
+        """Items that are in the batch for another reason use up their families' places too."""
+        for signature in _signatures(items):
+            self._families.join(signature)
+
     def _distinct(self) -> Iterator[int]:
         for content_hash, sequence in self._waiting:
             if content_hash not in self._places.contents:
@@ -72,8 +82,7 @@ class QueueHead:
             items = fetched(self._state, self._queue, list(islice(self._distinct(), enough)))
             if not items:
                 break
-            texts = pa.array([item.text or "" for item in items], pa.large_string())
-            for item, signature in zip(items, copies.signatures(texts), strict=True):
+            for item, signature in zip(items, _signatures(items), strict=True):
                 has_place = self._places.give(item)
                 if has_place and self._families.join(signature) <= most:
                     self.items.append(item)

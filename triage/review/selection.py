@@ -126,6 +126,7 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
 
     ruled = [head(CONFIRM_BAD, rule) for rule in queues.sending_rules(state)]
     good, bad = head(CONFIRM_GOOD), head(CONFIRM_BAD)
+    bad.count_in([item for item in leading if item.queue == FOUND])
     good.items += (item for item in edits if item.queue == CONFIRM_GOOD)
 
     def filled(room: int) -> list[Item]:

@@ -13,19 +13,23 @@ from triage.features.eights import EACH, LOW_BYTES, get_eight
 from triage.features.signatures import BINS, SIZE
 from triage.parallel import in_threads
 
-BAND, ALIKE = 3, 7  # bins; the second that near copies have in common
+BAND, ALIKE = 3, 6  # bins; the second that near copies have in common
 NEAR_LENGTH = 2  # steps either way, which is an eighth
-LEAST_GROUP, LEAST_WAVE = 12, 50
-VOTERS, CANDIDATES = 15, 2000  # of a group, for its signature; and groups whose families are counted
+LEAST_GROUP, LEAST_WAVE = 12, 60
+VOTERS, CANDIDATES = (
+    15,
+    2000,
+)  # of a group, for its signature; and groups whose families are counted
 # Where near copies are everyday, a wave is so many times the size of the family of this rank.
-USUAL_RANK, STANDING_OUT = 24, 1.5
+USUAL_RANK, STANDING_OUT = 24, 1.25
+GROWTH = 5  # of its share, for a family that is known to be a wave again
 # A key is a text's band, its length and its row.
 LENGTH_BIT, BAND_BIT, ROW_MASK = u64(32), u64(40), u64(0xFFFFFFFF)
 
 
 class Family(NamedTuple):
     signature: Bytes
-    members: Ints  # their places
+    members: Ints  # their places, the most typical first
 
 
 @inlined
@@ -111,6 +115,12 @@ def are_alike(first: Bytes, second: Bytes) -> bool:
     return int(np.count_nonzero(first[:BINS] == second[:BINS])) >= ALIKE
 
 
+def is_usual(family: Family, among: int, sample: Bytes) -> bool:
+    """Whether a sample of other texts has it about as often as the `among` that it was found in."""
+    hits = np.count_nonzero((sample[:, :BINS] == family.signature[:BINS]).sum(axis=1) >= ALIKE)
+    return bool(hits > 1 and len(family.members) / among < GROWTH * hits / len(sample))
+
+
 def _families(signed: Bytes) -> list[Family]:
     """The largest ones, in order."""
     keys, most = np.empty((BINS // BAND, len(signed)), np.uint64), len(signed) // LEAST_GROUP
@@ -128,7 +138,9 @@ def _families(signed: Bytes) -> list[Family]:
     owned = np.flatnonzero(owners >= 0)
     owners, found = owners[owned], list[Family]()
     for number in np.argsort(-np.bincount(owners), kind="stable")[: 3 * USUAL_RANK]:
-        found = joined(found, Family(modes[number], owned[owners == number]))
+        members = owned[owners == number]
+        order = np.argsort((signed[members] != modes[number]).sum(axis=1), kind="stable")
+        found = joined(found, Family(modes[number], members[order]))
     return sorted(found, key=lambda family: -len(family.members))
 
 

@@ -99,14 +99,15 @@ def _is_cleared(project: Project, signature: Bytes) -> bool:
     return bool(standing) and "bad" not in standing
 
 
-def _waves(project: Project, parked: Parked) -> tuple[list[Wave], dict[int, int]]:
+def _waves(project: Project, parked: Parked, usual: Bytes) -> tuple[list[Wave], dict[int, int]]:
     found = list[waves.Family]()
     for signed, numbers in _signed(parked):
-        for signature, places in waves.find(signed):
-            found = waves.joined(found, waves.Family(signature, numbers[places]))
+        for family in waves.find(signed):
+            if not waves.is_usual(family, len(signed), usual):
+                found = waves.joined(found, family._replace(members=numbers[family.members]))
     found.sort(key=lambda family: -len(family.members))
     found = [family for family in found if not _is_cleared(project, family.signature)][:MOST_WAVES]
-    drawn = [one.members[np.linspace(0, len(one.members) - 1, MEMBERS, dtype=int)] for one in found]
+    drawn = [one.members[:MEMBERS] for one in found]
     wanted, rows = np.unique(drawn), {}
     for table, _ in parked() if found else ():
         theirs = table.filter(strings.among(table["sequence"].to_numpy(), wanted))
@@ -135,4 +136,4 @@ def find(project: Project, run: OpenRun, staying: Parked) -> Incidents:
 
     author = run.settings.input.author
     busy = _busy_authors(project, parked, tables.carried(author)) if author else []
-    return Incidents(busy, *_waves(project, parked))
+    return Incidents(busy, *_waves(project, parked, run.models().main.signatures))

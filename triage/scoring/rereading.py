@@ -19,6 +19,7 @@ from triage.ingest.sources import Source
 from triage.scoring import kinship, rowkeys
 from triage.scoring.rowkeys import Rows, Sums
 from triage.workspace.summary import ReadFile
+from triage.workspace.trails import Trails
 
 LEAST_SHARED, DIFFERING_SHARE = 5, 0.8  # of the sampled ids, for two files to collide
 
@@ -44,17 +45,18 @@ class _Scan:
     same_ids: set[int] = field(default_factory=set)  # known id fingerprints that it starts with
     before_open_row: int | None = None  # of the row that had no line end when it was last read
     open_id: int | None = None
+    ends: list[int] = field(default_factory=list)  # the last two of its trail
 
 
 class _Known:
     """The files that were read before, oldest first."""
 
-    def __init__(self, records: Sequence[ReadFile], listed: Iterable[str]) -> None:
-        self._listed = set(listed)
+    def __init__(self, records: Sequence[ReadFile], listed: Iterable[str], trails: Trails) -> None:
+        self._listed, self._trails = set(listed), trails
         self.at_path = defaultdict[str, list[ReadFile]](list)
         self._by_fingerprint = defaultdict[int, list[ReadFile]](list)
         self._rows_by_ids: dict[int, int] = {}
-        self._by_first_id: dict[str, dict[str, ReadFile]] = defaultdict(dict)  # and by path
+        self._by_first_id: dict[str, dict[int, ReadFile]] = defaultdict(dict)  # and fingerprint
         self._sampled: dict[str, tuple[str, str]] = {}  # by id: its content and its file
         for record in records:
             self.add(record)
@@ -69,7 +71,8 @@ class _Known:
         sample = rowkeys.sampled(record.sample or "")
         self._sampled |= {key: (content, record.path) for key, content in sample.items()}
         if sample:
-            self._by_first_id[next(iter(sample))][record.path] = record
+            alike = self._by_first_id[next(iter(sample))]
+            alike[record.fingerprint or 0] = record
 
     def scan(self, parts: Iterable[Rows], open_place: int | None) -> _Scan:
         found = _Scan()
@@ -80,6 +83,7 @@ class _Known:
                 found.before_open_row = int(rows.sequences[at]) - 1
                 found.open_id = int(rows.ids[at])
             whole, ids = found.sums.add(rows)
+            found.ends = [*found.ends, *self._trails.add(whole)[-2:].tolist()][-2:]
             hits = strings.among(whole, self._fingerprints)
             found.starts.update(
                 zip(whole[hits].tolist(), rows.sequences[hits].tolist(), strict=True)
@@ -121,11 +125,22 @@ class _Known:
 
         return max((end for known, end in scan.starts.items() if is_reread(known)), default=0)
 
-    def unfinished_copy(self, source: Source, scan: _Scan) -> str | None:
-        """See `kinship.unfinished_copy`."""
+    def rows_of_a_copy(self, source: Source, scan: _Scan) -> int:
+        """How many of its rows an unfinished copy of a known file has whole, or 0 if it is none.
+
+        Its name, or a row that is cut, tells it from news that has only the first rows of old news.
+        """
+        count, is_cut = scan.sums.rows, source.ends_in_mid_line()
         alike = self._by_first_id[next(iter(rowkeys.sampled(scan.sums.sample())))].values()
-        longer = (record for record in alike if (record.rows or 0) >= scan.sums.rows)
-        return next(filter(None, (kinship.unfinished_copy(source, one) for one in longer)), None)
+        # A dump may go back to what it held before, so only what a path held last can be copied.
+        for record in (one for one in alike if one is self.at_path[one.path][-1]):
+            if kinship.is_next_export(source, record) or (record.rows or 0) < count:
+                continue
+            theirs, is_named = self._trails.of(record), kinship.is_named_after(source, record)
+            for rows in (count, count - 1) if is_cut else (count,) * is_named:
+                if 0 < rows <= len(theirs) and theirs[rows - 1] == scan.ends[rows - count - 1]:
+                    return rows
+        return 0
 
     def collides_with(self, sample: str) -> str | None:
         """An earlier file that has this one's ids, with other texts."""
@@ -142,10 +157,11 @@ def examine(
     read: Mapping[str, ReadFile],
     earlier: Sequence[ReadFile],
     skipped: Sequence[str],
+    trails: Trails,
 ) -> Findings:
     """`parts` are the run's rows in order, and `read` the files that are not left out."""
     by_path, found = {source.path: source for source in sources}, Findings()
-    known, previous = _Known(earlier, [*by_path, *skipped]), 0
+    known, previous = _Known(earlier, [*by_path, *skipped], trails), 0
     found.files = dict(read)
     found.title_rows = sum(sum(by_path[path].title_rows) for path in read)
     for path, pairs in groupby(parts, lambda pair: pair[0]):
@@ -155,9 +171,9 @@ def examine(
         grown = [one for one in latest if one.open_row and source.extends(one)]
         scan = known.scan((rows for _, rows in pairs), (grown[0].rows or 0) - 1 if grown else None)
         through = max(known.reread_through(source, scan), scan.before_open_row or 0)
-        if through < scan.last and (cut := known.unfinished_copy(source, scan)):
+        if through < scan.last and (whole := known.rows_of_a_copy(source, scan)):
             through = scan.last
-            found.retracted += [scan.last] if cut == "in a row" else []
+            found.retracted += [scan.last] * (whole < scan.sums.rows)
         if grown and scan.open_id not in (None, grown[0].open_id):
             halves = (one for one in known.at_path[path] if one.digest == grown[0].digest)
             found.retracted += [one.open_row for one in halves if one.open_row]
@@ -167,6 +183,7 @@ def examine(
         elif other := known.collides_with(scan.sums.sample()):
             found.collisions.append((path, other))
         found.files[path], previous = _record(source, found.files[path], scan), scan.last
+        found.files[path] = found.files[path].changed(trail=trails.place_of_last(scan.sums.rows))
         known.add(found.files[path])
     return found
 

@@ -85,7 +85,7 @@ def _run(
         if len(dropped.files) == len(found.new) and not found.moved:
             return no_run(found, publishing.left_out(dropped.files))
         read = [record for record in planner.records if record.path not in dropped.files]
-        findings = settling.examine_files(project, found, read, shards)
+        findings = settling.examine_files(project, run, found, read, shards)
         dropped = settling.against_the_state(
             project, run, shards, dropped, findings, only_changes=only_changes
         )

@@ -30,6 +30,7 @@ from triage.scoring.open_run import OpenRun
 from triage.scoring.rereading import Findings
 from triage.workspace import sightings
 from triage.workspace.summary import ReadFile
+from triage.workspace.trails import Trails
 
 
 @dataclass(frozen=True)
@@ -97,7 +98,11 @@ def files_left_out(
 
 
 def examine_files(
-    project: Project, found: Intake, read: Sequence[FileRecord], shards: Sequence[ScoredShard]
+    project: Project,
+    run: OpenRun,
+    found: Intake,
+    read: Sequence[FileRecord],
+    shards: Sequence[ScoredShard],
 ) -> Findings:
     """Find the rows that were read before. `read` are the files that are not left out."""
     growing = {one.path for one in found.new if one.may_grow}
@@ -108,7 +113,8 @@ def examine_files(
         records[path] = records[path].changed(is_unfinished=True)
     parts = rowkeys.by_file(table for scored in shards for table in scored.keys)
     earlier = known_files.load(project.workspace)
-    findings = rereading.examine(parts, found.new, records, earlier, found.skipped)
+    trails = Trails(project.workspace, run.run_id, run.built)
+    findings = rereading.examine(parts, found.new, records, earlier, found.skipped, trails)
     for path, other in findings.collisions:
         log.warning("%s has the ids of %s, with other texts. See input.id.", path, other)
     if findings.reread:

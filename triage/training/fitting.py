@@ -10,7 +10,7 @@ import xxhash
 
 from triage.compiled import Flags, Ints
 from triage.errors import InputError
-from triage.features import vocabulary
+from triage.features import signatures, strings, vocabulary
 from triage.features.columns import Layout
 from triage.model import burying, comparison, examples, homophones, insight, metrics, training
 from triage.model.card import Card
@@ -107,7 +107,9 @@ def fit(
         settings=None,
         last_verdicts=0,
     )
-    return Model(head, card, table, known)
+    signed = signatures.blank(len(texts))
+    Scorer([head]).text_logits(strings.buffers(pa.array(texts, pa.large_string())), signed)
+    return Model(head, card, table, known, signed)
 
 
 def compared(model: Model, rival: Model, data: TrainingSet, settings: Settings) -> Model:

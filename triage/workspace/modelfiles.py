@@ -10,6 +10,7 @@ import xxhash
 
 from triage.errors import InputError
 from triage.features.columns import Layout
+from triage.features.text import UNSIGNED
 from triage.model.card import Card, StoredHead
 from triage.model.head import Head
 from triage.model.model import Model
@@ -17,7 +18,7 @@ from triage.settings import Features
 from triage.workspace import files
 from triage.workspace.folder import check_format
 
-FORMAT = 2  # format 1 has no `reading`, `passages` or `respellings`
+FORMAT = 2  # format 1 has no `reading`, `passages`, `respellings` or `signatures`
 CARD, WEIGHTS, LABELS = "card.json", "weights.npz", "labels.parquet"
 ARRAYS = (
     "text_buckets",
@@ -60,6 +61,7 @@ def write(model: Model, folder: Path, page: Page) -> None:
     np.savez(
         folder / WEIGHTS,
         vocabulary=model.vocabulary,
+        signatures=model.signatures,
         **{name: getattr(head, name) for name in ARRAYS},
     )
     files.write_table(model.labels, folder / LABELS)
@@ -99,4 +101,10 @@ def _read(folder: Path, stamps: tuple[int, ...]) -> Model:
             **{name: getattr(card.head, name) for name in SCALARS},
             **{name: arrays[name] for name in ARRAYS if name in arrays},
         )
-        return Model(head, card, files.read_table(folder / LABELS), arrays["vocabulary"])
+        return Model(
+            head,
+            card,
+            files.read_table(folder / LABELS),
+            arrays["vocabulary"],
+            arrays.get("signatures", UNSIGNED),
+        )

@@ -22,6 +22,7 @@ class ReadFile(FileRecord):
     fingerprint: int | None = None  # the sum of the rows' keys
     id_fingerprint: int | None = None  # the same, of their ids alone
     sample: str | None = None  # the keys of its first and last ids and contents, in hexadecimal
+    trail: list[int] | None = None  # the run that has it, and its start there; see trails.py
     open_row: int | None = None  # the sequence number of a last row that had no line end
     open_id: int | None = None  # the key of that row's id
     is_unfinished: bool | None = None  # its last row was left for the next run
