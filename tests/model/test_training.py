@@ -16,7 +16,7 @@ def noisy(count, bad_share, seed):
     rng = np.random.default_rng(seed)
     bad = rng.random(count) < bad_share
     words = np.clip(rng.normal(20 + 3 * bad[:, None], 8, (count, 10)), 0, 45).astype(int)
-    texts = [" ".join(chr(0x4E00 + word) for word in row) for row in words]
+    texts = [" ".join(chr(0x4E50 + word) for word in row) for row in words]
     return pd.DataFrame({"text": texts, "label": np.where(bad, "bad", "good")})
 
 

@@ -1,9 +1,10 @@
 """Finds listed words and phrases in texts, as whole tokens and through disguises.
 
 A phrase's key is a running hash of its tokens' full hashes, and the index has the key of every
-start of a phrase, so it works as a trie. A text is searched as it is written, and then unmasked.
+start of a phrase, so it works as a trie.
 """
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -12,20 +13,22 @@ import pyarrow as pa
 
 from triage.compiled import Bytes, Codes, Hashes, Ints, inlined, kernel, part, trailing_zeros, u64
 from triage.features import alphabet, spelling, strings, text
-from triage.features.alphabet import HAS_TWIN, NEWEST, Alphabet
+from triage.features.alphabet import NEWEST, Alphabet
 from triage.features.eights import ONE, mix
 from triage.features.folding import fold, hash_of
-from triage.features.scratch import TOKEN_BUCKETS, Scratch, scratch_for
-from triage.features.tokeniser import bucket_tokens, find_tokens
+from triage.features.respelling import pair_hash
+from triage.features.scratch import Scratch, scratch_for
+from triage.features.tokeniser import find_tokens
 from triage.features.unmasking import unmask
 
 MOST_LISTS = 64  # in one index: a bit each
-SECTION_BITS = 17
+SECTION_BITS, GATE_BITS = 17, 15
+STRETCHED = re.compile(r"(\w)\W?\1\W?\1", re.IGNORECASE)
 MOST_OPEN = 32  # phrases that may be under way at one token
 
 
 class Index(NamedTuple):
-    gate: Bytes  # a bit for the bucket of each lone word and each first pair, which few tokens pass
+    gate: Hashes  # a Bloom filter of the lone words and the first pairs, which few tokens pass
     keys: Hashes  # sorted
     lists: Hashes  # for each key, a bit for each list in which a phrase ends there
     sections: Codes  # where the keys with each value of the top bits start
@@ -47,24 +50,41 @@ def _chain(
     sizes: Ints,
     gates: Codes,
 ) -> None:
-    """Write each phrase's running keys, their number, and its bucket in the gate."""
+    """Write each phrase's running keys, their number, and its hash for the gate."""
     written = 0
     for row in range(len(sizes)):
         start, end = u64(offsets[row]), u64(offsets[row + 1])
         size, _ = fold(data, start, end, tables, scratch.folded, scratch.kinds)
         if is_unmasked:
-            unmask(scratch, size, tables.twins)
+            unmask(scratch, size, tables.twins, False)
         tokens, key = find_tokens(scratch, size), u64(0)
-        pairs = bucket_tokens(scratch.hashes, tokens, scratch.features)
-        sizes[row], gates[row] = tokens, scratch.features[tokens if pairs else u64(0)]
+        first, second = scratch.hashes[0], scratch.hashes[1]
+        sizes[row], gates[row] = tokens, pair_hash(first, second) if tokens > 1 else first
         for token in range(tokens):
             keys[written] = key = mix(key + _token_hash(scratch, token))
             written += 1
 
 
 @inlined
-def _is_gated(gate: Bytes, bucket: int) -> bool:
-    return gate[u64(bucket) >> u64(3)] >> (bucket & 7) & 1 > 0
+def _gate_place(hashed: int) -> tuple[int, int]:
+    """A word of the gate, and two bits in it."""
+    own = u64(hashed)
+    return own >> u64(32 - GATE_BITS), ONE << (own >> u64(5) & u64(63)) | ONE << (
+        own >> u64(11) & u64(63)
+    )
+
+
+@inlined
+def _passes(gate: Hashes, hashed: int) -> bool:
+    word, bits = _gate_place(hashed)
+    return gate[word] & bits == bits
+
+
+@kernel
+def _open_gate(gate: Hashes, hashes: Codes) -> None:
+    for hashed in hashes:
+        word, bits = _gate_place(hashed)
+        gate[word] |= bits
 
 
 @part
@@ -89,26 +109,28 @@ def _search(
 ) -> None:
     """`opened` has two rows of phrases under way, each a key and a start. A token's extras are
     other words that it may stand for, or its parts if spelt-out words have run together."""
-    tokens, starts, features = find_tokens(scratch, size), scratch.starts, scratch.features
-    bucket_tokens(scratch.hashes, tokens, features)
-    features[max(tokens + tokens, ONE) - ONE] = 0  # the last token has no pair
-    count, now, extra = 0, 0, u64(0)
+    tokens, starts, hashes, gate = (
+        find_tokens(scratch, size),
+        scratch.starts,
+        scratch.hashes,
+        index.gate,
+    )
+    count, now, extra, next_extra = 0, 0, u64(0), scratch.extras[0, 1]
     for token in range(tokens):
-        is_near = extra < extras and scratch.extras[extra, 1] <= starts[token + ONE]
-        is_gated = _is_gated(index.gate, features[token]) | _is_gated(
-            index.gate, features[tokens + token]
-        )
-        if not (count or is_near or is_gated):
+        is_near = (extra < extras) & (next_extra <= starts[token + ONE])
+        own, pair = hashes[token], pair_hash(hashes[token], hashes[token + ONE])
+        if not ((count > 0) | is_near | _passes(gate, own) | _passes(gate, pair)):
             continue
         first, end, following = extra, u64(starts[token + ONE]), 0
         while extra < extras and scratch.extras[extra, 1] < end:
             extra += ONE
+        next_extra = scratch.extras[extra, 1]
         opened[now, count, 0], opened[now, count, 1] = 0, starts[token]
         count, place, before = count + 1, 0, count + 1
         while place < count:
             for other in range(first, extra + u64(place < before)):
-                own = scratch.extras[other, 0] if other < extra else _token_hash(scratch, token)
-                key, start = mix(opened[now, place, 0] + own), opened[now, place, 1]
+                word = scratch.extras[other, 0] if other < extra else _token_hash(scratch, token)
+                key, start = mix(opened[now, place, 0] + word), opened[now, place, 1]
                 if _step(index, key, start, end, spans) and following < MOST_OPEN:
                     opened[1 - now, following, 0], opened[1 - now, following, 1] = key, start
                     following += 1
@@ -131,11 +153,9 @@ def _find(
 ) -> None:
     for row in range(len(spans)):
         start, end = u64(offsets[row]), u64(offsets[row + 1])
-        size, met = fold(data, start, end, tables, scratch.folded, scratch.kinds)
-        _search(scratch, size, u64(0), index, opened, spans[row])
-        extras = unmask(scratch, size, tables.twins)
-        if extras or met & HAS_TWIN:
-            _search(scratch, size, extras, index, opened, spans[row])
+        size, _ = fold(data, start, end, tables, scratch.folded, scratch.kinds)
+        extras = unmask(scratch, size, tables.twins, True)
+        _search(scratch, size, extras, index, opened, spans[row])
 
 
 def _chained(phrases: Sequence[str], is_unmasked: bool) -> tuple[Hashes, Ints, Codes]:
@@ -148,19 +168,21 @@ def _chained(phrases: Sequence[str], is_unmasked: bool) -> tuple[Hashes, Ints, C
 
 
 def index(lists: Sequence[Sequence[str]]) -> Index:
-    """Of up to MOST_LISTS lists. A phrase in ASCII is not unmasked, or "xxx" would become "x"."""
-    gate, all_keys, all_bits = np.zeros(TOKEN_BUCKETS, bool), [], []
+    """Of up to MOST_LISTS lists. A phrase counts as it is written, and unmasked too unless it is
+    stretched, or "xxx" would become "x"."""
+    gate, all_keys, all_bits = np.zeros(1 << GATE_BITS, np.uint64), [], []
     for number, phrases in enumerate(lists):
-        accented = [one for one in phrases if not one.isascii()]
-        for keys, lasts, gates in (_chained(phrases, False), _chained(accented, True)):
+        others = [one for one in phrases if not STRETCHED.search(one)]
+        for keys, lasts, gates in (_chained(phrases, False), _chained(others, True)):
             bits = np.zeros(len(keys), np.uint64)
-            bits[lasts], gate[gates] = 1 << number, True
+            bits[lasts] = 1 << number
+            _open_gate(gate, gates)
             all_keys.append(keys)
             all_bits.append(bits)
     keys, places = np.unique(np.concatenate(all_keys), return_inverse=True)
     np.bitwise_or.at(bits := np.zeros(len(keys), np.uint64), places, np.concatenate(all_bits))
     sections = np.searchsorted(keys >> 64 - SECTION_BITS, np.arange((1 << SECTION_BITS) + 1))
-    return Index(np.packbits(gate, bitorder="little"), keys, bits, sections.astype(np.uint32))
+    return Index(gate, keys, bits, sections.astype(np.uint32))
 
 
 def find(texts: text.Buffers, known: Index, lists: int) -> Codes:

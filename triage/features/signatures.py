@@ -5,15 +5,16 @@ run's.
 
 import numpy as np
 
-from triage.compiled import Bytes, part, u32, u64
+from triage.compiled import Bytes, inlined, part, u32, u64
 from triage.features.alphabet import IN_WORD, UNSPACED
 from triage.features.eights import ONE
-from triage.features.scratch import Scratch
+from triage.features.scratch import TOKEN_BUCKETS, Scratch
 
 SIZE, BINS = 16, 15
 LENGTH_STEPS = 12  # to each doubling
 STRIDES = np.array([1, 2, 4, 7, 8, 11, 13, 14])  # each reaches every bin
 LEAST_PAIRS = 11  # a shorter text is like too many others, and its signature stays all zeros
+LOWEST_PAIRS, MOST_LOW = 96, 1024
 EMPTY, MIX = u32(0xFFFFFFFF), u64(0x9E3779B1)
 
 
@@ -21,18 +22,30 @@ def blank(count: int) -> Bytes:
     return np.zeros((count, SIZE), np.uint8)
 
 
+@inlined
+def _is_word(scratch: Scratch, token: int) -> bool:
+    return scratch.kinds[scratch.starts[token]] & (IN_WORD | UNSPACED) > 0
+
+
 @part
-def sign(scratch: Scratch, tokens: int, out: Bytes, row: int) -> None:
-    """From a tokenised text's pairs of words. Those with a mark are the same in every link."""
-    least, pairs, is_after_word = scratch.letters, 0, False
+def sign(scratch: Scratch, tokens: int, first: int, end: int, out: Bytes, row: int) -> None:
+    """From a tokenised text's pairs of words, since those with a mark are the same in every link.
+    Its distinct pairs are among the `buckets` from `first` to `end`."""
+    least, low, count, pairs = scratch.letters, scratch.grams, u64(0), 0
+    # Of a long text's pairs, only the lowest can be the least of a bin.
+    limit = u32(min(u64(TOKEN_BUCKETS * LOWEST_PAIRS) // max(tokens, ONE), u64(TOKEN_BUCKETS)))
+    for place in range(first, end):
+        low[count & u64(MOST_LOW - 1)] = place
+        count += u64(scratch.buckets[place] < limit)
     for place in range(BINS):
         least[place] = EMPTY
-    for token in range(tokens):
-        is_word = scratch.kinds[scratch.starts[token]] & (IN_WORD | UNSPACED) > 0
-        counts, is_after_word = is_word & is_after_word, is_word
-        bucket = u32(scratch.features[tokens + token - ONE] | u32(counts) - u32(1))
-        own = (u64(bucket) & u64(0xFF)) * u64(BINS) >> u64(8)
-        least[own], pairs = min(least[own], bucket), pairs + counts
+    for place in low[: min(count, u64(MOST_LOW))]:
+        token = u64(scratch.firsts[place]) - tokens
+        if token + ONE < tokens:
+            counts = _is_word(scratch, token) & _is_word(scratch, token + ONE)
+            bucket = scratch.buckets[place] if counts else EMPTY
+            own = (u64(bucket) & u64(0xFF)) * u64(BINS) >> u64(8)
+            least[own], pairs = min(least[own], bucket), pairs + counts
     if pairs < LEAST_PAIRS:
         return
     for place in range(BINS):
@@ -41,4 +54,4 @@ def sign(scratch: Scratch, tokens: int, out: Bytes, row: int) -> None:
             other += STRIDES[place & 7]
             other -= BINS * (other >= BINS)
         out[row, place] = least[u64(other)] * MIX >> u64(24)
-    out[row, BINS] = min(LENGTH_STEPS * np.log2(np.float32(pairs)), 255)
+    out[row, BINS] = min(LENGTH_STEPS * np.log2(np.float32(tokens)), 255)

@@ -103,7 +103,7 @@ def sum_weights(
         tokens, distinct, found = tokenise(data, start, end, alphabet, scratch)
         lengths[row] = tokens
         if len(signatures):
-            sign(scratch, tokens, signatures, row)
+            sign(scratch, tokens, distinct, found, signatures, row)
         _add_rows(table, scratch.buckets, found, sums, row)
         for place in range(distinct if subwords else u64(0)):
             token = u64(scratch.firsts[place])

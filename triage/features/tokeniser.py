@@ -84,17 +84,6 @@ def find_tokens(scratch: Scratch, size: int) -> int:
 
 
 @part
-def bucket_tokens(hashes: Codes, tokens: int, features: Codes) -> int:
-    """Write each token's bucket and then each pair's, and return the number of pairs."""
-    for token in range(tokens):
-        features[token] = hashes[token] >> u32(32 - BITS)
-    pairs = max(tokens, ONE) - ONE
-    for token in range(pairs):
-        features[tokens + token] = pair_hash(hashes[token], hashes[token + ONE]) >> u32(32 - BITS)
-    return pairs
-
-
-@part
 def _note_new(features: Codes, first: int, end: int, seen: Bytes, firsts: Codes, found: int) -> int:
     for place in range(first, end):
         bucket = u64(features[place])
@@ -147,11 +136,15 @@ def tokenise(
     )
     size, met = fold(data, u64(start), u64(end), alphabet, folded, kinds)
     is_unmasked = len(alphabet.twins) > 0
-    extras = unmask(scratch, size, alphabet.twins) if is_unmasked else u64(0)
+    extras = unmask(scratch, size, alphabet.twins, False) if is_unmasked else u64(0)
     tokens = find_tokens(scratch, size)
     if met & UNSPACED and alphabet.respellings.size:
         restore(hashes, tokens, starts, kinds, alphabet.respellings)
-    pairs = bucket_tokens(hashes, tokens, features)
+    for token in range(tokens):
+        features[token] = hashes[token] >> u32(32 - BITS)
+    pairs = max(tokens, ONE) - ONE
+    for token in range(pairs):
+        features[tokens + token] = pair_hash(hashes[token], hashes[token + ONE]) >> u32(32 - BITS)
     if met & IN_CLUSTER:
         extras = _add_triples(scratch, tokens, extras)
     if is_unmasked and tokens >= COUNTED_TOKENS:

@@ -201,7 +201,21 @@ def _put_word(folded: Bytes, kinds: Bytes, at: int, letters: Codes, count: int, 
 
 
 @part
-def unmask(scratch: Scratch, size: int, twins: Bytes) -> int:
+def _add_pieces(scratch: Scratch, start: int, end: int, extras: int) -> int:
+    """The words between the marks that a word was gathered through."""
+    first = start
+    for at in range(start, end + ONE):
+        if at == end or not scratch.kinds[at] & IN_WORD:
+            if first < at and at - first < end - start:
+                extras = add_extra(
+                    scratch.extras, extras, hash_of(scratch.folded, first, at), start
+                )
+            first = at + ONE
+    return extras
+
+
+@part
+def unmask(scratch: Scratch, size: int, twins: Bytes, with_pieces: bool) -> int:
     """Respell each disguised word plainly, in its own place. Returns the number of extras: the word
     as it was, which keeps honest words apart, and other words that it may stand for."""
     folded, kinds, letters, marks = scratch.folded, scratch.kinds, scratch.letters, scratch.marks
@@ -231,6 +245,8 @@ def unmask(scratch: Scratch, size: int, twins: Bytes) -> int:
             if not is_changed and end - start == count:
                 continue
             before = hash_of(folded, start, end)
+            if with_pieces and not is_spelt_out:
+                extras = _add_pieces(scratch, start, end, extras)
             stop = _put_word(folded, kinds, start, letters, count, ONE)
             doubled = u64(0)
             if stop - start < count:  # it was stretched

@@ -22,7 +22,7 @@ class Spool:
 
     def __getitem__(self, index: int) -> pa.Table:
         start, end = self._ends[index : index + 2]
-        with pa.OSFile(str(self.path)) as file:
+        with pa.memory_map(str(self.path)) as file:  # so that only the columns in use are read
             file.seek(start)
             return pa.ipc.open_stream(file.read_buffer(end - start)).read_all()
 

@@ -24,7 +24,7 @@ from triage.workspace.summary import BusyAuthor, Wave
 # A flood is so many articles, so many times the usual author's, and so many times its author's own.
 LEAST_FLOOD, OTHERS_TIMES, OWN_TIMES = 50, 10, 3
 BUSIEST, RECENT_RUNS = 30, 200  # authors whose counts a run records; and runs that are looked at
-ROWS_TOGETHER = 2_000_000  # among which waves are looked for
+ROWS_TOGETHER = 1_250_000  # among which waves are looked for
 MOST_WAVES, MEMBERS = 10, 3  # of a run, and of each wave for the next batch
 Parked = Callable[[], Iterable[tuple[pa.Table, Flags]]]  # a run's tables, and the rows that count
 
@@ -107,7 +107,8 @@ def _waves(project: Project, parked: Parked, usual: Bytes) -> tuple[list[Wave], 
                 found = waves.joined(found, family._replace(members=numbers[family.members]))
     found.sort(key=lambda family: -len(family.members))
     found = [family for family in found if not _is_cleared(project, family.signature)][:MOST_WAVES]
-    drawn = [one.members[:MEMBERS] for one in found]
+    # Of its typical members the first, whose texts take the least reading to get again.
+    drawn = [np.sort(one.members[: len(one.members) // 2])[:MEMBERS] for one in found]
     wanted, rows = np.unique(drawn), {}
     for table, _ in parked() if found else ():
         theirs = table.filter(strings.among(table["sequence"].to_numpy(), wanted))
