@@ -27,7 +27,7 @@ def page() -> str:
     schemas = {
         "scores": tables.SCORES,
         "queues": tables.QUEUE,
-        **{name: tables.RUN_TABLES[name] for name in ("audit", "held", "waves", "rejected")},
+        **{name: tables.RUN_TABLES[name] for name in ("audit", "held", "rejected")},
         "reviews/batches": tables.BATCH,
         "reviews/verdicts": tables.VERDICTS,
         "reviews/erased": tables.ERASED,

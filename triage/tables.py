@@ -8,7 +8,6 @@ CONFIRM_GOOD, CONFIRM_BAD, PASS = ROUTES = ("confirm_good", "confirm_bad", "pass
 QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
 # With the queues, where a batch's row may be from. A search or a wave makes it `found`.
 AUDIT, OVERRIDE, FOUND = "audit", "override", "found"
-WAVE_ROWS = "waves"  # the table of a run with a few members of each wave
 SUSPECT_ROWS = "held"  # the table of a run that keeps the text of suspects; see state/suspects.py
 
 UNSCORED = "unscored"  # the table of a run with the sightings that have no score
@@ -90,13 +89,10 @@ RUN_TABLES = {
     **dict.fromkeys(QUEUE_TABLES.values(), QUEUE),
     AUDIT: SAMPLE,
     SUSPECT_ROWS: pa.schema([*SCORES, RECEIVED]),
-    WAVE_ROWS: pa.schema(
-        [*SCORES, column("wave_size", COUNT, "Its near copies in the run"), RECEIVED]
-    ),
     "rejected": REJECTED,
 }
 
-TEXT_TABLES = (SUSPECT_ROWS, *QUEUE_TABLES.values(), AUDIT, WAVE_ROWS)
+TEXT_TABLES = (SUSPECT_ROWS, *QUEUE_TABLES.values(), AUDIT)
 
 HISTOGRAM_BINS = 100
 RUN_FIGURES = [
@@ -144,9 +140,7 @@ SUMMARY = pa.schema(
         (
             "waves",
             pa.list_(
-                pa.struct(
-                    {"signature": TEXT, "articles": COUNT, "example": TEXT, "contents": NAMES}
-                )
+                pa.struct({"signature": TEXT, "articles": COUNT, "ids": NAMES, "contents": NAMES})
             ),
         ),
         ("left_out", pa.list_(pa.struct(dict.fromkeys(["path", "reason"], TEXT)))),
@@ -228,7 +222,7 @@ ERASED = pa.schema([column("erased_at", TIME, "When it was erased"), ARTICLE_ID,
 HEAD_FIRST = [("priority", "descending"), ("article_id", "ascending")]
 
 _OUR_NAMES = frozenset(
-    {*QUEUE.names, *SAMPLE.names, "wave_size", *BATCH.names, "verdict", "reviewer", SUSPECT_ROWS}
+    {*QUEUE.names, *SAMPLE.names, *BATCH.names, "verdict", "reviewer", SUSPECT_ROWS}
 )
 _PARSED = "number:"
 

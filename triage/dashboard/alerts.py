@@ -68,7 +68,7 @@ def with_culprits(alert: Alert, run: RunSummary) -> Alert:
     floods = [
         f"{one.flooding[:LONGEST_NAME]!r} ({one.articles:,})" for one in run.authors if one.flooding
     ]
-    waves = [f"{one.example[:LONGEST_NAME]!r} ({one.articles:,})" for one in run.waves]
+    waves = [f"{one.ids[0][:LONGEST_NAME]!r} ({one.articles:,})" for one in run.waves]
     advice = {
         "flood": floods
         and f"Flooding: {', '.join(floods)}. See `triage find --where {run.author}=NAME`.",

@@ -11,8 +11,7 @@ from triage.features.eights import ONE
 from triage.features.scratch import TOKEN_BUCKETS, Scratch
 
 SIZE, BINS = 16, 15
-LENGTH_STEPS = 12  # to each doubling
-STRIDES = np.array([1, 2, 4, 7, 8, 11, 13, 14])  # each reaches every bin
+LENGTHS = (12 * np.log2(np.arange(1, 1 << 14))).astype(np.uint8)  # twelve steps to a doubling
 LEAST_PAIRS = 11  # a shorter text is like too many others, and its signature stays all zeros
 LOWEST_PAIRS, MOST_LOW = 96, 1024
 EMPTY, MIX = u32(0xFFFFFFFF), u64(0x9E3779B1)
@@ -48,10 +47,10 @@ def sign(scratch: Scratch, tokens: int, first: int, end: int, out: Bytes, row: i
             least[own], pairs = min(least[own], bucket), pairs + counts
     if pairs < LEAST_PAIRS:
         return
+    last = EMPTY  # an empty bin borrows from the one before it
     for place in range(BINS):
-        other = place
-        while least[u64(other)] == EMPTY:
-            other += STRIDES[place & 7]
-            other -= BINS * (other >= BINS)
-        out[row, place] = least[u64(other)] * MIX >> u64(24)
-    out[row, BINS] = min(LENGTH_STEPS * np.log2(np.float32(tokens)), 255)
+        last = last if least[place] == EMPTY else least[place]
+    for place in range(BINS):
+        last = last if least[place] == EMPTY else least[place]
+        out[row, place] = last * MIX >> u64(24)
+    out[row, BINS] = LENGTHS[min(tokens, u64(len(LENGTHS) - 1))]

@@ -12,7 +12,6 @@ from triage.review.items import Item, noted
 from triage.state import queues
 from triage.state.snapshot import State
 from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, FOUND
-from triage.workspace import lookup
 
 RULES_SHARE, WAVES_SHARE = 0.5, 0.3  # of a batch at most, while other articles wait
 PASSED_SHARE = 2 / 3  # of the audit, at least
@@ -41,15 +40,15 @@ def _edits(project: Project, state: State, request: Request) -> list[Item]:
     return [item for item in items if request.category in (None, item.category)]
 
 
-def _wave_members(state: State, request: Request, taken: set[str]) -> list[Item]:
+def _wave_members(project: Project, state: State, request: Request, taken: set[str]) -> list[Item]:
     if request.queue not in (None, CONFIRM_BAD) or request.category:
         return []
-    numbers = queues.wave_members(state)[: math.ceil(WAVES_SHARE * request.size)]
-    found = lookup.by_sequence(state.workspace, numbers, state.scratch, [tables.WAVE_ROWS])
+    found = [pair for pair in queues.wave_members(state) if pair[0].content_hash not in taken]
+    found = found[: math.ceil(WAVES_SHARE * request.size)]
+    whole = rows.whole(project, state, [one for one, _ in found])
     return [
-        noted(Item.of_row(row, FOUND), f"one of a wave of {row['wave_size']:,} near copies")
-        for row in found.values()
-        if row["content_hash"] not in taken
+        noted(Item.of_row(row, FOUND), f"one of a wave of {size:,} near copies")
+        for row, (_, size) in zip(whole, found, strict=True)
     ]
 
 
@@ -115,7 +114,7 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
     edits = _edits(project, state, request)[: size - slots]
     first = {*request.excluded, *(item.content_hash for item in edits)}
     leading = [item for item in edits if item.queue == CONFIRM_BAD]
-    leading += _wave_members(state, request, first)[: size - slots - len(edits)]
+    leading += _wave_members(project, state, request, first)[: size - slots - len(edits)]
     first |= {item.content_hash for item in leading}
     places = Places(size, author and tables.carried(author), set(first))
 

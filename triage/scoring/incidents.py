@@ -1,8 +1,8 @@
 """Notices a run's floods, of one author's articles, and its waves, of near copies."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -33,7 +33,6 @@ Parked = Callable[[], Iterable[tuple[pa.Table, Flags]]]  # a run's tables, and t
 class Incidents:
     authors: Sequence[BusyAuthor] = ()
     waves: Sequence[Wave] = ()
-    members: Mapping[int, int] = field(default_factory=dict)  # by sequence: the size of its wave
 
 
 def _earlier(project: Project, name: str, run_count: int | None = None) -> list[dict[str, Any]]:
@@ -99,7 +98,7 @@ def _is_cleared(project: Project, signature: Bytes) -> bool:
     return bool(standing) and "bad" not in standing
 
 
-def _waves(project: Project, parked: Parked, usual: Bytes) -> tuple[list[Wave], dict[int, int]]:
+def _waves(project: Project, parked: Parked, usual: Bytes) -> list[Wave]:
     found = list[waves.Family]()
     for signed, numbers in _signed(parked):
         for family in waves.find(signed):
@@ -107,25 +106,22 @@ def _waves(project: Project, parked: Parked, usual: Bytes) -> tuple[list[Wave], 
                 found = waves.joined(found, family._replace(members=numbers[family.members]))
     found.sort(key=lambda family: -len(family.members))
     found = [family for family in found if not _is_cleared(project, family.signature)][:MOST_WAVES]
-    # Of its typical members the first, whose texts take the least reading to get again.
-    drawn = [np.sort(one.members[: len(one.members) // 2])[:MEMBERS] for one in found]
-    wanted, rows = np.unique(drawn), {}
+    drawn, rows = [family.members[:MEMBERS].tolist() for family in found], {}
     for table, _ in parked() if found else ():
-        theirs = table.filter(strings.among(table["sequence"].to_numpy(), wanted))
-        for row in theirs.select(["sequence", "article_id", "content_hash"]).to_pylist():
+        places = np.flatnonzero(strings.among(table["sequence"].to_numpy(), np.unique(drawn)))
+        for row in (
+            table.select(["sequence", "article_id", "content_hash"]).take(places).to_pylist()
+        ):
             rows[row["sequence"]] = row
-    listed, members = [], dict[int, int]()
-    for family, own in zip(found, drawn, strict=True):
-        members |= dict.fromkeys(own.tolist(), size := len(family.members))
-        listed.append(
-            Wave(
-                signature=family.signature.tobytes().hex(),
-                articles=size,
-                example=rows[own[0]]["article_id"],
-                contents=[rows[sequence]["content_hash"] for sequence in own],
-            )
+    return [
+        Wave(
+            signature=family.signature.tobytes().hex(),
+            articles=len(family.members),
+            ids=[rows[sequence]["article_id"] for sequence in own],
+            contents=[rows[sequence]["content_hash"] for sequence in own],
         )
-    return listed, members
+        for family, own in zip(found, drawn, strict=True)
+    ]
 
 
 def find(project: Project, run: OpenRun, staying: Parked) -> Incidents:
@@ -137,4 +133,4 @@ def find(project: Project, run: OpenRun, staying: Parked) -> Incidents:
 
     author = run.settings.input.author
     busy = _busy_authors(project, parked, tables.carried(author)) if author else []
-    return Incidents(busy, *_waves(project, parked, run.models().main.signatures))
+    return Incidents(busy, _waves(project, parked, run.models().main.signatures))

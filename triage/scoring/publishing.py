@@ -7,6 +7,7 @@ import pyarrow.parquet as pq
 from triage import tables
 from triage.dashboard import alerts, figures
 from triage.errors import without_cells
+from triage.scoring.incidents import Incidents
 from triage.scoring.open_run import OpenRun
 from triage.scoring.rereading import Findings
 from triage.scoring.settling import Settled
@@ -61,6 +62,7 @@ def publish(
     settled: Settled,
     tally: Tally,
     findings: Findings,
+    incidents: Incidents,
     *,
     is_revision: bool = False,
 ) -> RunSummary:
@@ -73,7 +75,7 @@ def publish(
     counts, model = _counts(tally, settled.dropped.unchanged), run.models().main
     drift = alerts.of_run(counts, tally.histogram, tally.unknown, model, runs.ledger(workspace))
     drift = [] if is_revision else drift + alerts.of_collisions(len(findings.collisions))
-    drift += alerts.of_incidents(settled.incidents.authors, settled.incidents.waves)
+    drift += alerts.of_incidents(incidents.authors, incidents.waves)
     options = run.settings.input
     unscored = (run.built / tables.UNSCORED).glob("*.parquet")
     with workspace.lock(COMMITTING):
@@ -102,8 +104,8 @@ def publish(
             author=options.author and tables.carried(options.author),
             is_revision=is_revision,
             rules=_used_rules(run, tally),
-            authors=list(settled.incidents.authors),
-            waves=list(settled.incidents.waves),
+            authors=list(incidents.authors),
+            waves=list(incidents.waves),
         )
         runs.commit(workspace, run.built, summary)
     return summary

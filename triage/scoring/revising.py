@@ -173,14 +173,14 @@ def revise(project: Project) -> Revision | None:
             )
             candidates, scan = _candidates(project, run, run_ids)
             no_sample, thresholds = np.empty(0, np.int64), Thresholds(last.low, last.high)
-            settled = Settled(run, Dropped({}), thresholds, no_sample, 0, (0, 0), Incidents())
+            settled = Settled(run, Dropped({}), thresholds, no_sample, 0, (0, 0))
             tally, count, number = Tally(), 0, runs.number(run.run_id)
             with snapshot.opened(workspace, project.settings.review) as state:
                 for count, table in enumerate(_changed(state, run, candidates), 1):
                     tally += second_pass.route(_parked(table, run, count - 1), settled)
             whole = sequences.first_of_shard(number, 0), sequences.first_of_shard(number, count + 1)
             summary = publishing.publish(
-                workspace, settled, tally, Findings(reread=[whole]), is_revision=True
+                workspace, settled, tally, Findings(reread=[whole]), Incidents(), is_revision=True
             )
     for problem in scan.out_of_reach.values():
         log.warning("%s The changed rules reach only the texts that its runs kept.", problem)

@@ -1,6 +1,7 @@
 """One scoring run, in order: ingest, score, settle, route, publish."""
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from functools import partial
 from pathlib import Path
@@ -89,10 +90,12 @@ def _run(
         dropped = settling.against_the_state(
             project, run, shards, dropped, findings, only_changes=only_changes
         )
-        noticed = incidents.find(project, run, partial(dropped.staying_in, shards))
-        settled, tally = settling.settle(run, shards, dropped, noticed), Tally()
-
-        with track("Routing") as report:
+        # Looking for incidents uses the cores while routing waits for the disk.
+        with ThreadPoolExecutor(1) as beside, track("Routing") as report:
+            noticing = beside.submit(
+                incidents.find, project, run, partial(dropped.staying_in, shards)
+            )
+            settled, tally = settling.settle(run, shards, dropped), Tally()
             route = partial(second_pass.route, settled=settled)
             for count, part in enumerate(runner.each("route", route, shards), 1):
                 tally += part
@@ -101,7 +104,9 @@ def _run(
         if found.is_at_rest() and not tally.routes.any():
             return no_run(found)
 
-        publish = partial(publishing.publish, project.workspace, settled, tally, findings)
+        publish = partial(
+            publishing.publish, project.workspace, settled, tally, findings, noticing.result()
+        )
         return _result(project, runner.step("publish", publish), found, dropped.files)
 
 

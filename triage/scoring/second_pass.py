@@ -69,7 +69,7 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
 
     A row that `settled.dropped` names is written nowhere. Every other usable row goes to `scores`,
     and with its text to each of these that applies: its queue, the audit sample, the suspects'
-    and the waves' tables. The shard's rejected rows go to `rejected`, and if they are versions of
+    table. The shard's rejected rows go to `rejected`, and if they are versions of
     an article to `unscored` too.
 
     The files are named for the shard and appear whole, so a second attempt just replaces them.
@@ -78,7 +78,7 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
     run, tally, by = settled.run, Tally(), settled.run.settings.dashboard.by
     names = (*tables.RUN_TABLES, tables.UNSCORED)
     outputs = {name: _Output(run, name, scored.shard.index) for name in names}
-    texts, members = Texts(scored, run), settled.incidents.members
+    texts = Texts(scored, run)
     dimensions = ["category"] if len(run.model_folders) > 1 else []
     dimensions += [tables.carried(by)] if by else []
     for index, (parked, stays) in enumerate(settled.dropped.staying(scored)):
@@ -97,7 +97,6 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
         with_text = {name: routed.to(queue) for queue, name in tables.QUEUE_TABLES.items()}
         with_text[tables.AUDIT] = strings.among(sequence, settled.sample)
         with_text[tables.SUSPECT_ROWS] = table[IS_SUSPECT].to_numpy()
-        with_text[tables.WAVE_ROWS] = strings.among(sequence, np.array(sorted(members)))
         found = texts.covering(index, parked, sequence[np.any([*with_text.values()], axis=0)])
         for name, rows in with_text.items():
             if rows.any():
@@ -109,8 +108,6 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
                 columns["sent_by_rule"] = run.rulebook.names.take(
                     pa.array(deciding, mask=deciding == NO_RULE)
                 )
-                if name == tables.WAVE_ROWS:
-                    columns["wave_size"] = [members[one] for one in sequence[rows].tolist()]
                 outputs[name].add(columns)
     for table in scored.rejects:
         rejects = table.filter(settled.dropped.from_good_files(table))

@@ -24,7 +24,6 @@ from triage.routing.routes import Thresholds
 from triage.routing.rules import DECIDING, NO_RULE
 from triage.scoring import known_files, rereading, rowkeys
 from triage.scoring.first_pass import AUTHOR, ScoredShard, with_ids
-from triage.scoring.incidents import Incidents
 from triage.scoring.intake import Intake
 from triage.scoring.open_run import OpenRun
 from triage.scoring.rereading import Findings
@@ -77,7 +76,6 @@ class Settled:
     sample: Ints  # the audit's sequence numbers
     chance: float  # that a content had of being in it
     places: tuple[int, int]  # taken of the quotas `low` and `high`
-    incidents: Incidents
 
 
 def files_left_out(
@@ -156,9 +154,7 @@ def against_the_state(
     return replace(dropped, unchanged=unchanged, unchanged_file=path)
 
 
-def settle(
-    run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped, incidents: Incidents
-) -> Settled:
+def settle(run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped) -> Settled:
     """Draw the audit sample and fix the thresholds, over the rows that stay."""
 
     def staying(*names: str) -> Iterator[Any]:
@@ -179,4 +175,4 @@ def settle(
         for deciding, *columns in staying(DECIDING, "score", "draw", AUTHOR)
     )
     thresholds, places = run.plan.settle(by_score, sum(sizes))
-    return Settled(run, dropped, thresholds, sample, chance, places, incidents)
+    return Settled(run, dropped, thresholds, sample, chance, places)

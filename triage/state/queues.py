@@ -152,22 +152,33 @@ def edits(state: State, queue: str) -> list[Scored]:
     return sorted(oldest.values(), key=lambda one: one.sequence)
 
 
-def _wave_rows(state: State) -> str | None:
-    has_waves = pc.list_value_length(state.ledger["waves"]).fill_null(0).to_numpy() > 0
-    return state.unexpired(tables.WAVE_ROWS, "article_id, content_hash, sequence", has_waves)
+def _wave_rows(state: State) -> str:
+    """The name of a table of the unexpired waves' members."""
+    if not state.has("members"):
+        state.table("waves", state.ledger.select(["run_id", "waves"]))
+        state.db.execute(
+            f"""CREATE TABLE members AS SELECT unnest(wave.ids) AS article_id,
+                unnest(wave.contents) AS content_hash, wave.articles AS size
+            FROM (SELECT unnest(waves) AS wave FROM waves JOIN runs USING (run_id)
+                WHERE number > {state.point.expired})"""
+        )
+    return "members"
 
 
-def wave_members(state: State) -> list[int]:
-    """The sequence numbers of those that nobody has read or holds, the newest first."""
-    if not (table := _wave_rows(state)):
+def wave_members(state: State) -> list[tuple[Scored, int]]:
+    """Those that nobody has read or holds, the newest first, each with the size of its wave."""
+    if not (
+        members := state.rows(
+            f"FROM {_wave_rows(state)} ANTI JOIN handed_out() USING (content_hash)"
+        )
+    ):
         return []
-    state.narrow(f"SELECT article_id FROM {table}")
-    found = state.ask(
-        f"""SELECT max(members.sequence) FROM {table} AS members
-        JOIN chosen USING (article_id, content_hash) ANTI JOIN handed_out() USING (content_hash)
-        WHERE status IN ('passed', 'waiting') GROUP BY content_hash ORDER BY 1 DESC"""
-    )
-    return found[0].to_pylist()
+    state.narrow("SELECT article_id FROM members")
+    sizes = {row["content_hash"]: row["size"] for row in members}
+    unread = {
+        v.content_hash: v for v in votes.scored_versions(state, "status IN ('passed', 'waiting')")
+    }
+    return [(one, sizes[content]) for content, one in reversed(unread.items()) if content in sizes]
 
 
 def by_author(state: State, column: str, names: Sequence[str]) -> dict[str, int]:

@@ -52,8 +52,8 @@ class BusyAuthor(Record):
 class Wave(Record):
     signature: str  # in hexadecimal
     articles: int
-    example: str  # a member's id
-    contents: list[str]  # of the members in `tables.WAVE_ROWS`
+    ids: list[str]  # these two of a few typical members, which join the next batch
+    contents: list[str]
 
 
 class Measure(Record):
