@@ -5,6 +5,7 @@ formats, one huge row group) is spooled as it is read, while the first shards ar
 """
 
 from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -81,9 +82,13 @@ class Planner:
             try:
                 with reader.blaming(source):
                     groups = self._row_groups(source)
-                yield from self._in_place(source, groups) if groups else self._spooled(source)
-                with reader.blaming(source):
-                    self.records.append(source.record())
+                with ThreadPoolExecutor(1) as beside:
+                    # A large file is hashed at once, while the other cores wait for imports.
+                    is_large = source.file and source.size > SHARD_BYTES
+                    record = beside.submit(source.record).result if is_large else source.record
+                    yield from self._in_place(source, groups) if groups else self._spooled(source)
+                    with reader.blaming(source):
+                        self.records.append(record())
             except FileError as error:
                 self.failed[source.path] = str(error)
         if self._shard.pieces:
