@@ -3,6 +3,7 @@
 import difflib
 import re
 from collections import Counter
+from datetime import datetime
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 from zoneinfo import ZoneInfo
@@ -317,6 +318,10 @@ class Schedule(Section):
     timezone: str = "UTC"
     name: str = Field(default="triage", pattern=r"^[\w-]+$")
     port: int = Field(default=4200, ge=1, le=65535)
+
+    def midnight_before(self, time: datetime) -> datetime:
+        local = time.astimezone(ZoneInfo(self.timezone))
+        return local.replace(hour=0, minute=0, second=0, microsecond=0)
 
     @field_validator("timezone")
     @classmethod

@@ -1,3 +1,4 @@
+import gzip
 import sqlite3
 from pathlib import Path
 
@@ -43,6 +44,7 @@ def test_words_and_columns_find_current_versions_only(cli, day):
     assert len(triage.find(where={"by": "scam"})) == 39
     assert cli("find", "--where", "by=day0", "--limit", 5)["is_cut"]
     assert "no column 'nope'" in cli.refusal("find", "--where", "nope=1")
+    assert "erased" in cli.refusal("explain", "--id", "scam0-2")
     assert "Say what to find" in cli.refusal("find")
 
 
@@ -92,3 +94,10 @@ def test_an_edit_that_passed_before_its_article_was_suppressed_comes_with_its_te
     desk.score({"id": ["copy"], "text": [spam]})
     desk.answer(desk.export(), "bad")
     assert desk.export().text.tolist() == [clean]
+
+
+def test_an_archived_source_is_still_searched(cli, day):
+    Path("old").mkdir()
+    Path("old/day.csv.gz").write_bytes(gzip.compress(Path("day.csv").read_bytes()))
+    Path("day.csv").unlink()
+    assert len(ids(cli("find", "--words", "parcel", "--set", "input.articles=old"))) == 40

@@ -79,6 +79,7 @@ def test_the_audit_covers_what_rules_pass(cli, ruled):
         "pattern = '(a)\\1'",
         "words = { file = 'no.txt' }",
         "where = { no = 1 }",
+        "words = { file = '.' }",
         "",
     ],
 )
@@ -92,7 +93,7 @@ def test_a_wrong_rule_is_named_and_nothing_is_scored(cli, articles, condition):
 
 def test_trying_rules_shows_their_worth_and_changes_nothing(cli, ruled):
     ruled.to_csv("a.csv")
-    result = cli("rules", "test", "a.csv")
+    result = cli("rules", "test", "a.csv", "--set", "input.author=absent")
     banned = result["rules"][2]
     assert (banned["matches"], banned["precision"], banned["overlap"]) == (2, 0.5, {"official": 1})
     assert banned["routes"] == {"confirm_good": 1, "confirm_bad": 1, "pass": 0}
@@ -149,3 +150,18 @@ def test_changed_rules_reach_the_unexpired_articles_and_nothing_else_changes(cli
     site.wait(14.1)
     site.run()
     assert site.agreed() == {}
+
+
+def test_rules_catch_up_with_a_source_that_was_away(cli, texts):
+    site = Site()
+    source = site.drop([("a", f"{texts['pass'][0]} zork"), ("b", f"{texts['pass'][1]} blip")])
+    site.run()
+    site.reopen("rules=[{name='z', words=['zork']}]")
+    site.run()
+    away = source.rename("away.csv")
+    site.reopen("rules=[{name='b', words=['blip']}]")
+    site.run()
+    assert (site.agreed(), site.run().revised) == ({}, None)
+    away.rename(source)
+    site.run()
+    assert (site.agreed(), site.run().revised) == ({"b": "pending"}, None)

@@ -1,9 +1,11 @@
 """Reads the lists that the settings name, and makes the rulebook from them."""
 
 from collections.abc import Sequence
+from pathlib import Path
 
 from triage.errors import InputError
 from triage.ingest import listing, reader, streams
+from triage.progress import warn_once
 from triage.routing.rules import Rule, Rulebook
 from triage.settings import ListFile, Settings
 
@@ -12,7 +14,9 @@ TRUTHS = {"true": ("True", "TRUE"), "false": ("False", "FALSE")}  # as other pro
 
 
 def _lines(place: str) -> list[str]:
-    [source] = listing.find([place])
+    if Path(place).is_dir() or len(found := listing.find([place])) != 1:
+        raise InputError(f"{place} is not one file.")
+    [source] = found
     with reader.blaming(source), source.at_hand() as near:
         content = streams.whole(near, streams.utf8_chunks(near, None))
     return [line for line in content.decode().splitlines() if not line.lstrip().startswith(COMMENT)]
@@ -27,7 +31,9 @@ def entries(given: Sequence[str] | ListFile, owner: str) -> list[str]:
         raise InputError(
             f"The list of {owner} cannot be read: {cause} It should be a text file in UTF-8."
         ) from None
-    return sorted(set(filter(None, (line.strip().strip("\ufeff") for line in lines))))
+    if not (found := set(filter(None, (line.strip().strip("\ufeff") for line in lines)))):
+        warn_once(f"The list of {owner} is empty, so it matches nothing.")
+    return sorted(found)
 
 
 def values(given: Sequence[str] | ListFile, owner: str) -> list[str]:

@@ -3,7 +3,6 @@
 import re
 from datetime import datetime
 from typing import Any
-from zoneinfo import ZoneInfo
 
 from triage.ingest import listing
 from triage.ingest.sources import Source
@@ -51,8 +50,7 @@ def take_verdicts(project: Project) -> verdicts.ImportResult | None:
 
 
 def _midnight(project: Project) -> datetime:
-    local = project.workspace.clock().astimezone(ZoneInfo(project.settings.schedule.timezone))
-    return local.replace(hour=0, minute=0, second=0, microsecond=0)
+    return project.settings.schedule.midnight_before(project.workspace.clock())
 
 
 def _situation(project: Project) -> list[Any]:

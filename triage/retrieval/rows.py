@@ -71,11 +71,12 @@ def of_article(
     project: Project, state: State, article_id: str, given: str | None = None
 ) -> Row | None:
     """Its current version, if that was scored. `given` is its text, for when the source is gone."""
-    current = state.article(article_id)
+    if state.article(article_id).is_erased:
+        raise InputError(f"{article_id!r} was erased, so its text is not to be had.")
     if not (scored := votes.scored_versions(state)):
         return None
     [row] = whole(project, state, scored)
-    if given is not None and not current.is_erased:
+    if given is not None:
         forms = [given, given.removesuffix("\n"), given.removesuffix("\r\n")]
         hashes = strings.content_hashes(pa.array(forms)).to_pylist()
         if row["content_hash"] not in hashes:

@@ -55,9 +55,12 @@ class Scan:
     ) -> None:
         self._project, self._required, self._numeric = project, required or {}, numeric
         self._ledger = runs.ledger(project.workspace)
-        wanted = self._ledger.select(["run_id", "model_id", "input", "files"]).to_pylist()
+        wanted = self._ledger.select(
+            ["run_id", "model_id", "input", "files", "is_revision"]
+        ).to_pylist()
         self._runs = [run for run in wanted if run["run_id"] in run_ids]
         self.out_of_reach: dict[str, str] = {}  # why, by source
+        self.gone: list[str] = []  # those of them that may come back
         self.unreadable: dict[str, str] = {}
 
     def _spec(self, stored: str | None, model_id: str) -> ArticleSpec:
@@ -85,13 +88,24 @@ class Scan:
             return listing.find(places, root, missing_ok=True)
         return []
 
+    @cached_property
+    def _paths_by_fingerprint(self) -> dict[int | None, list[str]]:
+        found = defaultdict[int | None, list[str]](list)
+        for record in runs.read_files(self._ledger):
+            found[record.fingerprint].append(record.path)
+        return found
+
     def _elsewhere(self, record: ReadFile) -> Iterator[Source]:
         """The file, if it was packed or moved."""
-        known = (one for one in runs.read_files(self._ledger) if record.fingerprint)
         paths = [record.path + suffix for suffix in (*sources.COMPRESSIONS, ".zip")]
-        paths += [one.path for one in known if one.fingerprint == record.fingerprint]
+        paths += self._paths_by_fingerprint[record.fingerprint] if record.fingerprint else ()
         yield from (sources.local(path, "") for path in paths if Path(path).is_file())
-        yield from (source for source in self._in_the_input if source.matches(record))
+        yield from (one for one in self._in_the_input if one.matches(record))
+        packed = (one for one in self._in_the_input if one.compression)
+        name = Path(record.path).name
+        yield from (
+            one for one in packed if one.is_as_old_as(record) or Path(one.path).stem == name
+        )
 
     def _located(self, records: Sequence[ReadFile], options: Input) -> Source | None:
         """`records` are of one path, oldest first."""
@@ -107,6 +121,7 @@ class Scan:
             self.out_of_reach[path] = f"{path} has changed since it was scored."
         if not (found := found or next(self._elsewhere(records[-1]), None)):
             self.out_of_reach[path] = f"{path} is gone."
+            self.gone.append(path)
         return found and replace(found, name=records[-1].name or found.name)
 
     def _groups(self) -> Iterator[tuple[ArticleSpec, list[Source]]]:
@@ -128,7 +143,11 @@ class Scan:
 
     def _kept_texts(self) -> Iterator[pa.Table]:
         missed = self.out_of_reach.keys() | self.unreadable.keys()
-        run_ids = [r["run_id"] for r in self._runs if any(f["path"] in missed for f in r["files"])]
+        run_ids = [
+            run["run_id"]
+            for run in (self._runs if missed else ())
+            if run["is_revision"] or any(file["path"] in missed for file in run["files"])
+        ]
         for name in tables.TEXT_TABLES:
             for path in runs.table_files(self._project.workspace, name, run_ids):
                 table = tables.upgraded(files.read_table(path))

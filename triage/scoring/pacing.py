@@ -38,7 +38,7 @@ def for_next_run(project: Project) -> Routing:
         return routing
     time, ledger = timeline.read(project.workspace), runs.ledger(project.workspace)
     now, times = time.now.astimezone(ZoneInfo(schedule.timezone)), [*time.of_runs(ledger).values()]
-    midnight = now.replace(hour=0, minute=0, second=0, microsecond=0)
+    midnight = schedule.midnight_before(now)
     due = min((now + _usual_gap(times, now, schedule) - midnight) / DAY, 1)
     places = zip(ledger["places"].to_pylist(), times, strict=True)
     today = [taken for taken, finished in places if taken and finished >= midnight]

@@ -5,6 +5,8 @@ changes but what the rules do.
 """
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -13,8 +15,9 @@ import pyarrow.compute as pc
 
 from triage import sequences, tables
 from triage.compiled import Hashes
+from triage.errors import InputError, TransientError
 from triage.features import strings
-from triage.ingest import lists, reader
+from triage.ingest import listing, lists, reader
 from triage.ingest.shards import Shard
 from triage.ingest.spool import Spool
 from triage.progress import log, track
@@ -49,8 +52,15 @@ class Revision(Record):
     unreadable: list[str]
 
 
+def _is_there(path: str) -> bool:
+    with suppress(InputError, TransientError):
+        return bool(listing.find([path]))
+    return False
+
+
 def _outdated(project: Project, rulebook: Rulebook) -> list[str]:
-    """The unexpired runs, if any of them still stands under other rules."""
+    """The unexpired runs, if any of them still stands under other rules, or a source is back
+    that the last revision missed."""
     workspace = project.workspace
     ledger = runs.ledger(workspace)
     if not rulebook.rules and not len(pc.list_flatten(ledger["rules"])):
@@ -59,14 +69,15 @@ def _outdated(project: Project, rulebook: Rulebook) -> list[str]:
     expired = timeline.expired_through(workspace, timeline.read(workspace), ledger, days)
     recent = [
         run
-        for run in ledger.select(["run_id", "rules", "is_revision"]).to_pylist()
+        for run in ledger.select(["run_id", "rules", "is_revision", "left_out"]).to_pylist()
         if runs.number(run["run_id"]) > expired
     ]
     for run in reversed(recent):
         if "".join(rule["digest"] for rule in run["rules"] or ()) != rulebook.digest:
             return [run["run_id"] for run in recent]
         if run["is_revision"]:
-            break
+            is_due = any(_is_there(file["path"]) for file in run["left_out"])
+            return [run["run_id"] for run in recent] * is_due
     return []
 
 
@@ -178,9 +189,15 @@ def revise(project: Project) -> Revision | None:
             with snapshot.opened(workspace, project.settings.review) as state:
                 for count, table in enumerate(_changed(state, run, candidates), 1):
                     tally += second_pass.route(_parked(table, run, count - 1), settled)
+            gone = Dropped({path: scan.out_of_reach[path] for path in scan.gone})
             whole = sequences.first_of_shard(number, 0), sequences.first_of_shard(number, count + 1)
             summary = publishing.publish(
-                workspace, settled, tally, Findings(reread=[whole]), Incidents(), is_revision=True
+                workspace,
+                replace(settled, dropped=gone),
+                tally,
+                Findings(reread=[whole]),
+                Incidents(),
+                is_revision=True,
             )
     for problem in scan.out_of_reach.values():
         log.warning("%s The changed rules reach only the texts that its runs kept.", problem)

@@ -110,11 +110,14 @@ def on_rows(
         if scorer
         else ArticleSpec(settings.input, required=settings.rule_columns())
     )
-    spec, label = replace(spec, optional=()), settings.input.label
-    request = replace(spec.request, optional=(*spec.request.optional, label))
+    # The label and the author are used where they are present.
+    author, needed = settings.input.author, settings.rule_columns()
+    required = {name: why for name, why in spec.required.items() if name != author} | needed
+    spec, extra = replace(spec, required=required), (settings.input.label, *filter(None, [author]))
+    request = replace(spec, optional=extra).request
 
     def part(batch: pa.Table) -> _Part:
-        own = replace(spec, optional=(label,)) if label in batch.column_names else spec
+        own = replace(spec, optional=tuple(name for name in extra if name in batch.column_names))
         table = articles.convert(batch, own)[0]
         matches = rulebook.matches(table)
         return _Part(
