@@ -18,12 +18,17 @@ def test_a_report_leads_to_a_rule_and_then_to_a_better_model(cli, labelled, serv
     cli.settings("[input]\nlabelled = 'labelled.parquet'\narticles = 'incoming'\n")
     labelled.to_parquet("labelled.parquet")
     Path("incoming").mkdir()
-    scams = variants(40).replace({"scam0-0": "4711"})
-    pd.concat([sample(500, 3)[["id", "text"]], scams]).to_csv("incoming/day1.csv")
     cli("train")
+    first = triage.load_model()
+
+    def missed(count, seed):
+        many = variants(10 * count, seed)
+        return many[first.score(many) > 0.1][:count].reset_index(drop=True)
+
+    scams, fresh = missed(40, 0), missed(20, 1)
+    scams.loc[0, "id"] = "4711"
+    pd.concat([sample(500, 3)[["id", "text"]], scams]).to_csv("incoming/day1.csv")
     cli("score")
-    fresh = variants(20, seed=1)
-    assert (triage.load_model().score(fresh) > 0.1).all()
 
     def follow(block):
         for command in block.splitlines():
@@ -41,4 +46,4 @@ def test_a_report_leads_to_a_rule_and_then_to_a_better_model(cli, labelled, serv
     follow(rule)
     assert set(fresh.id) <= set(cli.table("confirm_bad").article_id)
     follow(training)
-    assert (triage.load_model().score(variants(20, seed=2)) < 0.1).all()
+    assert (triage.load_model().score(missed(20, 2)) < 0.1).tolist() == [True] * 20

@@ -28,11 +28,12 @@ _thread = threading.local()
 
 
 class Scratch(NamedTuple):
-    """One thread's working memory, for texts of up to `len(starts) - 1` bytes."""
+    """One thread's working memory."""
 
     folded: Bytes
     kinds: Bytes
     starts: Codes  # of each token in `folded`, and the end of the last
+    start_bytes: Bytes  # the same memory
     hashes: Codes  # of each token
     features: Codes  # the bucket of each token, then of each pair, then of each extra
     extras: Hashes  # a row for each: its hash, and the place in `folded` that it is about
@@ -53,10 +54,12 @@ def add_extra(extras: Hashes, count: int, hashed: int, place: int) -> int:
 
 def _new_scratch(size: int) -> Scratch:
     room = size + 1  # a text folds to no more characters than it has bytes
+    starts = np.empty(room + 8, np.uint32)  # eight are written at a time
     return Scratch(
         folded=np.empty(WIDE_BYTES * room + PADDING, np.uint8),
         kinds=np.empty(WIDE_BYTES * room + PADDING, np.uint8),
-        starts=np.empty(room, np.uint32),
+        starts=starts,
+        start_bytes=starts.view(np.uint8),
         hashes=np.empty(room, np.uint32),
         features=np.empty(3 * room, np.uint32),
         extras=np.empty((room, 2), np.uint64),

@@ -13,7 +13,7 @@ from triage.features.scratch import TOKEN_BUCKETS, Scratch
 SIZE, BINS = 16, 15
 LENGTHS = (12 * np.log2(np.arange(1, 1 << 14))).astype(np.uint8)  # twelve steps to a doubling
 LEAST_PAIRS = 11  # a shorter text is like too many others, and its signature stays all zeros
-LOWEST_PAIRS, MOST_LOW = 96, 1024
+LOWEST_PAIRS, MOST_LOW = 80, 1024
 EMPTY, MIX = u32(0xFFFFFFFF), u64(0x9E3779B1)
 
 
@@ -42,7 +42,7 @@ def sign(scratch: Scratch, tokens: int, first: int, end: int, out: Bytes, row: i
         token = u64(scratch.firsts[place]) - tokens
         if token + ONE < tokens:
             counts = _is_word(scratch, token) & _is_word(scratch, token + ONE)
-            bucket = scratch.buckets[place] if counts else EMPTY
+            bucket = u32(scratch.buckets[place] | EMPTY * u32(not counts))  # without a branch
             own = (u64(bucket) & u64(0xFF)) * u64(BINS) >> u64(8)
             least[own], pairs = min(least[own], bucket), pairs + counts
     if pairs < LEAST_PAIRS:

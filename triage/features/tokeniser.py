@@ -6,6 +6,8 @@ constant here is part of the model format. tests/features/reference.py is the sa
 reading, in plain Python.
 """
 
+import numpy as np
+
 from triage.compiled import (
     Bytes,
     Codes,
@@ -13,7 +15,6 @@ from triage.compiled import (
     i64,
     kernel,
     part,
-    trailing_zeros,
     u32,
     u64,
 )
@@ -24,7 +25,7 @@ from triage.features.alphabet import (
     VISIBLE,
     Alphabet,
 )
-from triage.features.eights import EACH, LOW_BYTES, ONE, get_eight, mix
+from triage.features.eights import EACH, LOW_BYTES, ONE, get_eight, mix, set_eight
 from triage.features.folding import char_at, fold, hash_of
 from triage.features.respelling import pair_hash, restore
 from triage.features.scratch import (
@@ -38,24 +39,26 @@ from triage.features.scratch import (
 from triage.features.unmasking import unmask
 
 COUNTED_TOKENS, LEAST_COUNT = 1000, 2  # in a text so long, each doubling of a count is a feature
+# For each byte, the places of its set bits as eight 32-bit numbers, two to a word.
+SET_BITS = np.array(
+    [sorted(range(8), key=lambda n: not byte >> n & 1) for byte in range(256)], "<u4"
+).view("<u8")
 EDGE = u64(1)  # stands before and after a word's characters; no character folds to it
 
 
 @part
-def _split(kinds: Bytes, size: int, starts: Codes) -> int:
-    """Find the tokens, 64 bytes at a time: each starts at a character that joins no word."""
+def _split(kinds: Bytes, size: int, starts: Codes, start_bytes: Bytes) -> int:
+    """Find the tokens: each starts at a character that joins no word. It takes eight bytes at a
+    time, and writes eight starts whatever their number, so that it needs no branch."""
     tokens = u64(0)
-    for block in range(ONE, size, u64(64)):
-        bits = u64(0)
-        for n in range(8):
-            at = block + u64(8 * n)
-            own, before = get_eight(kinds, at), get_eight(kinds, at - ONE)
-            flags = own & ~((own & before) >> ONE) & u64(VISIBLE) * EACH
-            bits |= (flags * u64(0x0102040810204080) >> u64(56)) << u64(8 * n)  # a bit a byte
-        while bits:
-            starts[tokens] = block + u64(trailing_zeros(bits))
-            tokens += ONE
-            bits &= bits - ONE
+    for at in range(ONE, size, u64(8)):
+        own, before = get_eight(kinds, at), get_eight(kinds, at - ONE)
+        flags = own & ~((own & before) >> ONE) & u64(VISIBLE) * EACH
+        bits = flags * u64(0x0102040810204080) >> u64(56)  # a bit a byte
+        for n in range(4):
+            two = SET_BITS[bits, n] + at * u64(0x100000001)
+            set_eight(start_bytes, u64(4) * tokens + u64(8 * n), two)
+        tokens += flags * EACH >> u64(56)
     starts[tokens] = size
     return tokens
 
@@ -78,7 +81,7 @@ def _hash_tokens(folded: Bytes, starts: Codes, tokens: int, hashes: Codes, long:
 @part
 def find_tokens(scratch: Scratch, size: int) -> int:
     """Fill `starts` and `hashes` from the folded text, and return the number of tokens."""
-    tokens = _split(scratch.kinds, size, scratch.starts)
+    tokens = _split(scratch.kinds, size, scratch.starts, scratch.start_bytes)
     _hash_tokens(scratch.folded, scratch.starts, tokens, scratch.hashes, scratch.firsts)
     return tokens
 

@@ -22,6 +22,7 @@ from triage.workspace.summary import ReadFile
 from triage.workspace.trails import Trails
 
 LEAST_SHARED, DIFFERING_SHARE = 5, 0.8  # of the sampled ids, for two files to collide
+_OF_ROWS = ("rows", "fingerprint", "id_fingerprint", "sample", "trail")
 
 
 @dataclass
@@ -125,8 +126,8 @@ class _Known:
 
         return max((end for known, end in scan.starts.items() if is_reread(known)), default=0)
 
-    def rows_of_a_copy(self, source: Source, scan: _Scan) -> int:
-        """How many of its rows an unfinished copy of a known file has whole, or 0 if it is none.
+    def copied_in_part(self, source: Source, scan: _Scan) -> tuple[ReadFile, int] | None:
+        """The known file of which this is an unfinished copy, and how many rows it has whole.
 
         Its name, or a row that is cut, tells it from news that has only the first rows of old news.
         """
@@ -139,8 +140,8 @@ class _Known:
             theirs, is_named = self._trails.of(record), kinship.is_named_after(source, record)
             for rows in (count, count - 1) if is_cut else (count,) * is_named:
                 if 0 < rows <= len(theirs) and theirs[rows - 1] == scan.ends[rows - count - 1]:
-                    return rows
-        return 0
+                    return record, rows
+        return None
 
     def collides_with(self, sample: str) -> str | None:
         """An earlier file that has this one's ids, with other texts."""
@@ -171,9 +172,12 @@ def examine(
         grown = [one for one in latest if one.open_row and source.extends(one)]
         scan = known.scan((rows for _, rows in pairs), (grown[0].rows or 0) - 1 if grown else None)
         through = max(known.reread_through(source, scan), scan.before_open_row or 0)
-        if through < scan.last and (whole := known.rows_of_a_copy(source, scan)):
-            through = scan.last
+        record = _record(source, found.files[path], scan, trails)
+        if through < scan.last and (copied := known.copied_in_part(source, scan)):
+            (original, whole), through = copied, scan.last
             found.retracted += [scan.last] * (whole < scan.sums.rows)
+            # It goes by the rows that it will have.
+            record = found.files[path].changed(**{n: getattr(original, n) for n in _OF_ROWS})
         if grown and scan.open_id not in (None, grown[0].open_id):
             halves = (one for one in known.at_path[path] if one.digest == grown[0].digest)
             found.retracted += [one.open_row for one in halves if one.open_row]
@@ -182,19 +186,19 @@ def examine(
             found.reread.append((found.reread.pop()[0] if joins else scan.first, through))
         elif other := known.collides_with(scan.sums.sample()):
             found.collisions.append((path, other))
-        found.files[path], previous = _record(source, found.files[path], scan), scan.last
-        found.files[path] = found.files[path].changed(trail=trails.place_of_last(scan.sums.rows))
+        found.files[path], previous = record, scan.last
         known.add(found.files[path])
     return found
 
 
-def _record(source: Source, record: ReadFile, scan: _Scan) -> ReadFile:
+def _record(source: Source, record: ReadFile, scan: _Scan, trails: Trails) -> ReadFile:
     sums = scan.sums
     record = record.changed(
         rows=sums.rows,
         fingerprint=sums.fingerprint,
         id_fingerprint=sums.id_fingerprint,
         sample=sums.sample(),
+        trail=trails.place_of_last(sums.rows),
     )
     if not record.is_unfinished and source.ends_in_mid_line():
         record = record.changed(open_row=scan.last, open_id=scan.last_id)
