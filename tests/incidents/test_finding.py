@@ -63,6 +63,7 @@ def test_an_override_on_a_passed_article_teaches_the_next_training(cli, day, lab
     assert "is gone" in cli("find", "--words", "parcel")["out_of_reach"][0]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("form", ["parquet", "documents", "sql", "renamed column"])
 def test_a_passed_text_is_fetched_from_any_source(cli, form):
     frame, article, arguments = chatter(300), "day0-250", ["in"]

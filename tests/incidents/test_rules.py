@@ -119,6 +119,7 @@ def test_a_loose_rule_lies_outside_the_quota_and_starves_nobody(cli, texts):
         assert kinds[0]
 
 
+@pytest.mark.slow
 def test_changed_rules_reach_the_unexpired_articles_and_nothing_else_changes(cli, texts):
     site, (plain, other), spam = Site(), texts["pass"][:2], texts["confirm_bad"][0]
     site.drop([("old", f"{plain} zork")])
@@ -152,6 +153,7 @@ def test_changed_rules_reach_the_unexpired_articles_and_nothing_else_changes(cli
     assert site.agreed() == {}
 
 
+@pytest.mark.slow
 def test_rules_catch_up_with_a_source_that_was_away(cli, texts):
     site = Site()
     source = site.drop([("a", f"{texts['pass'][0]} zork"), ("b", f"{texts['pass'][1]} blip")])

@@ -5,7 +5,7 @@ run's.
 
 import numpy as np
 
-from triage.compiled import Bytes, inlined, part, u32, u64
+from triage.compiled import Bytes, inlined, u32, u64
 from triage.features.alphabet import IN_WORD, UNSPACED
 from triage.features.eights import ONE
 from triage.features.scratch import TOKEN_BUCKETS, Scratch
@@ -26,7 +26,7 @@ def _is_word(scratch: Scratch, token: int) -> bool:
     return scratch.kinds[scratch.starts[token]] & (IN_WORD | UNSPACED) > 0
 
 
-@part
+@inlined
 def sign(scratch: Scratch, tokens: int, first: int, end: int, out: Bytes, row: int) -> None:
     """From a tokenised text's pairs of words, since those with a mark are the same in every link.
     Its distinct pairs are among the `buckets` from `first` to `end`."""
@@ -47,10 +47,10 @@ def sign(scratch: Scratch, tokens: int, first: int, end: int, out: Bytes, row: i
             least[own], pairs = min(least[own], bucket), pairs + counts
     if pairs < LEAST_PAIRS:
         return
-    last = EMPTY  # an empty bin borrows from the one before it
-    for place in range(BINS):
-        last = last if least[place] == EMPTY else least[place]
-    for place in range(BINS):
-        last = last if least[place] == EMPTY else least[place]
-        out[row, place] = last * MIX >> u64(24)
+    last = EMPTY  # an empty bin borrows from the one before it, so it goes round twice
+    for _ in range(2):
+        for place in range(BINS):
+            is_empty = u32(least[place] == EMPTY)
+            last = u32(least[place] & (last | is_empty - u32(1)))
+            out[row, place] = last * MIX >> u64(24)
     out[row, BINS] = LENGTHS[min(tokens, u64(len(LENGTHS) - 1))]
