@@ -167,3 +167,12 @@ def test_rules_catch_up_with_a_source_that_was_away(cli, texts):
     away.rename(source)
     site.run()
     assert (site.agreed(), site.run().revised) == ({"b": "pending"}, None)
+
+
+def test_a_passed_article_keeps_its_source_through_a_revision(cli, texts):
+    site, text = Site(), f"{texts['pass'][0]} zork"
+    site.drop([("a", text)])
+    site.run()
+    site.reopen("rules=[{name='z', words=['zork'], action='count'}]")
+    assert site.run().revised.articles == 1
+    assert cli("explain", "--id", "a")["score"] == cli("explain", text)["score"]

@@ -24,10 +24,20 @@ def with_text(article: Row) -> Row:
     return {n: cell for n, cell in article.items() if n == "text" or tables.is_users(n)}
 
 
+def _reading_runs(state: State, rows: Sequence[Row]) -> set[str]:
+    """The rows' own runs. A revision reads no file, so for its rows also those that read theirs."""
+    own, ledger = {row["run_id"] for row in rows}, state.ledger
+    revisions = set(ledger["run_id"].filter(ledger["is_revision"]).to_pylist())
+    if not (paths := {row.get("source") for row in rows if row["run_id"] in revisions}):
+        return own
+    read = ledger.select(["run_id", "files"]).to_pylist()
+    return own | {run["run_id"] for run in read if any(f["path"] in paths for f in run["files"])}
+
+
 def _from_sources(project: Project, state: State, rows: Sequence[Row]) -> dict[str, list[Row]]:
     """By content. The hash is worked out afresh, so a text that has changed is not found."""
     contents = pa.array({row["content_hash"] for row in rows}, pa.string())
-    scan = Scan(project, {row["run_id"] for row in rows} & {*runs.ids(project.workspace)})
+    scan = Scan(project, _reading_runs(state, rows) & {*runs.ids(project.workspace)})
     ids, found = pa.array({row["article_id"] for row in rows}, pa.string()), dict[str, list[Row]]()
 
     def theirs(articles: pa.Table) -> list[Row]:
