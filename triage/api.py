@@ -19,6 +19,7 @@ from triage.ingest import lists, reader
 from triage.ingest.articles import ArticleSpec, convert, is_surely_usable
 from triage.ingest.cells import cell_as_text
 from triage.ingest.formats import frames
+from triage.judging.evaluate import Exam, Question
 from triage.model import model as stored
 from triage.operations import dashboard
 from triage.parallel import in_threads
@@ -29,7 +30,7 @@ from triage.routing.rules import DECIDING, NO_RULE, Rulebook
 from triage.scoring import explain, trying_rules
 from triage.scoring.modelset import ModelSet
 from triage.settings import Settings
-from triage.training import categories, evaluate, labelled
+from triage.training import categories, labelled
 from triage.training import train as training
 from triage.training.thresholds import tradeoff
 from triage.workspace import categories as stored_categories
@@ -61,21 +62,22 @@ class Model:
     """A trained model, with the settings that say how to read and route articles."""
 
     def __init__(self, models: ModelSet, settings: Settings, dropped: Sequence[str] = ()) -> None:
-        self._models, self._settings = models, settings
+        assert models.main
+        self._models, self._main, self._settings = models, models.main, settings
         self._dropped = dropped  # categories, for `save` to remove
 
     @property
     def id(self) -> str:
-        return self._models.main.id
+        return self._main.id
 
     @property
     def card(self) -> dict[str, Any]:
         """What the model was trained on, what was chosen, and its validation figures."""
-        return self._models.main.card.plain()
+        return self._main.card.plain()
 
     @cached_property
     def _main_alone(self) -> ModelSet:
-        return ModelSet(self._models.main) if self._models.categories else self._models
+        return ModelSet(self._main) if self._models.categories else self._models
 
     def score(self, articles: pd.DataFrame | Iterable[str]) -> Floats:
         """A score from 0 (bad) to 1 (good) for each article, or NaN if it would be rejected."""
@@ -87,7 +89,7 @@ class Model:
         if isinstance(articles, Mapping) or any(isinstance(text, Mapping) for text in texts):
             raise InputError("Pass texts, or put records in a DataFrame.")
         alone = self._main_alone
-        is_quick = len(texts) <= FEW_TEXTS and not alone.main.head.layout.terms
+        is_quick = len(texts) <= FEW_TEXTS and not self._main.head.layout.terms
         if is_quick and all(map(is_surely_usable, texts)):
             return np.array([alone.scorer.scores_of_text(text)[0] for text in texts], float)
         frame = pd.DataFrame({"text": pd.Series(texts, dtype=object)})
@@ -127,7 +129,7 @@ class Model:
     def route(self, articles: pd.DataFrame) -> pd.DataFrame:
         """Each article's id, score, categories, route and rules, under the frame's own index.
         A row that cannot be scored has the route `rejected`, and a `reason`."""
-        routing, validation = self._settings.routing, self._models.main.validation()
+        routing, validation = self._settings.routing, self._main.validation()
         rulebook, spec = lists.rulebook(self._settings), self._models.spec(self._settings)
         scored = self._scored(articles, self._models, spec, rulebook)
         usable = scored["score"].is_valid().to_numpy()
@@ -150,25 +152,35 @@ class Model:
     def test_rules(self, articles: pd.DataFrame) -> dict[str, Any]:
         """The figures of `triage rules test`, for the rules in the model's settings."""
         read = partial(frames.read, articles)
-        return trying_rules.on_rows(self._settings, self._models.main, read).plain()
+        return trying_rules.on_rows(self._settings, self._main, read).plain()
 
-    def evaluate(self, labelled: pd.DataFrame) -> dict[str, Any]:
-        """The figures of `triage evaluate`, on the rows that the model never saw."""
-        rows, unknown = _rows(labelled), Volume(None, None)
-        return evaluate.evaluate(self._settings, self._models.main, rows, unknown).plain()
+    def evaluate(
+        self, labelled: pd.DataFrame, *, against: "Model | None" = None, by: str | None = None
+    ) -> dict[str, Any]:
+        """The figures of `triage evaluate`, on the rows that neither model saw."""
+        asked = Question(self._main, against._main if against else None, by)
+        return (
+            Exam(self._settings, asked, _rows(labelled), []).evaluation(Volume(None, None)).plain()
+        )
+
+    def mistakes(self, labelled: pd.DataFrame) -> pd.DataFrame:
+        """The rows of `triage evaluate --mistakes`, the worst first."""
+        return (
+            Exam(self._settings, Question(self._main), _rows(labelled), []).mistakes().to_pandas()
+        )
 
     def explain(self, text: str = "", top: int = 15, **columns: Any) -> dict[str, Any]:
         """The score, its `logit`, and the `parts` that add up to that."""
-        return explain.explain(self._settings, self._models.main, text, columns, top).plain()
+        return explain.explain(self._settings, self._main, text, columns, top).plain()
 
     def thresholds(self, articles_a_day: int = 1_000_000) -> dict[str, Any]:
         """The trade-off that `triage thresholds` prints."""
         if articles_a_day < 1:
             raise InputError("articles_a_day must be at least 1.")
-        return tradeoff(self._models.main, self._settings.review, int(articles_a_day)).plain()
+        return tradeoff(self._main, self._settings.review, int(articles_a_day)).plain()
 
     def card_html(self) -> str:
-        return training.page(self._models.main)
+        return training.page(self._main)
 
     @property
     def categories(self) -> list[str]:
@@ -183,11 +195,11 @@ class Model:
         new = training.in_memory(settings, _rows(labelled_articles), grading)
         both = [*self._others(name), categories.named(new, name, threshold)]
         both.sort(key=lambda model: stored_categories.key(model.card.category))
-        return Model(ModelSet(self._models.main, both), self._settings, self._dropped)
+        return Model(ModelSet(self._main, both), self._settings, self._dropped)
 
     def without_category(self, name: str) -> "Model":
         """A model without this category. Saving it removes the category from the workspace."""
-        others = ModelSet(self._models.main, self._others(name))
+        others = ModelSet(self._main, self._others(name))
         return Model(
             others, self._settings, [*self._dropped, stored_categories.among(self.categories, name)]
         )
@@ -199,7 +211,7 @@ class Model:
     def save(self, workspace: Place | None = None) -> str:
         """Add the model and its categories to a workspace, as `triage train` and `triage category
         add` do. Returns its id there. Models that were loaded from there are left as they are."""
-        project, main = _project(self._settings, workspace), self._models.main
+        project, main = _project(self._settings, workspace), self._main
         folder, own = project.workspace, set(map(stored_categories.key, self.categories))
         for name in self._dropped:
             if stored_categories.key(name) not in own:

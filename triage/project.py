@@ -32,6 +32,9 @@ class Project:
     def has_runs(self) -> bool:
         return (self.workspace / "runs").is_dir()
 
+    def has_batches(self) -> bool:
+        return bool(reviews.paths(self.workspace, reviews.BATCHES))
+
     def check_has_runs(self) -> None:
         if not self.has_runs():
             raise InputError(

@@ -167,9 +167,15 @@ class Labels(Section):
     bad: Names = ("bad",)
 
     def grades(self) -> dict[str, str]:
-        """Each label's grade. A label that the user listed beats a default one."""
+        """Each label's grade. The user's lists beat the defaults and the grades' own names."""
         order = sorted(GRADES, key=lambda grade: grade in self.model_fields_set)
-        return {label_key(label): grade for grade in order for label in getattr(self, grade)}
+        listed = {label_key(label): grade for grade in order for label in getattr(self, grade)}
+        return {grade: grade for grade in GRADES} | listed
+
+    @property
+    def in_use(self) -> list[str]:
+        """The grades that reviewers are offered."""
+        return [grade for grade in GRADES if getattr(self, grade)] or list(GRADES)
 
     @model_validator(mode="after")
     def _one_grade_each(self) -> Self:
@@ -185,6 +191,13 @@ class Features(Section):
     numeric: Names = ()
     categorical: Names = ()
     crosses: tuple[Names, ...] = ()
+    ignore: Entries = ()
+
+    @property
+    def ignored(self) -> tuple[str, ...]:
+        """Once `lists.with_ignored` has read them."""
+        assert not isinstance(self.ignore, ListFile)
+        return self.ignore
 
     @property
     def columns(self) -> tuple[str, ...]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 CONFIRM_GOOD, CONFIRM_BAD, PASS = ROUTES = ("confirm_good", "confirm_bad", "pass")
 QUEUES = (CONFIRM_GOOD, CONFIRM_BAD)
 # With the queues, where a batch's row may be from. A search or a wave makes it `found`.
-AUDIT, OVERRIDE, FOUND = "audit", "override", "found"
+AUDIT, OVERRIDE, FOUND, LABEL = "audit", "override", "found", "label"
 SUSPECT_ROWS = "held"  # the table of a run that keeps the text of suspects; see state/suspects.py
 
 UNSCORED = "unscored"  # the table of a run with the sightings that have no score
@@ -25,9 +25,11 @@ ARTICLE_ID = column("article_id", TEXT, "The id as received, or else the content
 CONTENT_HASH = column(
     "content_hash", TEXT, "BLAKE2b-128 of the text, or of the feature columns if there is none"
 )
-SCORE = column("score", NUMBER, "The expected grade, from 0 (bad) to 1 (good)")
+SCORE = column(
+    "score", NUMBER, "The expected grade, from 0 (bad) to 1 (good); null without a model"
+)
 RUN_ID = column("run_id", TEXT, "The run; ids sort in the order of the runs")
-MODEL_ID = column("model_id", TEXT, "The model that gave the score")
+MODEL_ID = column("model_id", TEXT, "The model that gave the score, or null")
 CATEGORY = column("category", TEXT, "The strongest category that passes its threshold, or null")
 SOURCE = column("source", TEXT, "The file that the row came from")
 ROW = column("row", COUNT, "Its number there, from 1, as a spreadsheet or an editor would show it")
@@ -130,6 +132,7 @@ SUMMARY = pa.schema(
         ("input", TEXT),
         ("author", TEXT),
         ("is_revision", FLAG),
+        ("is_catching_up", FLAG),
         (
             "rules",
             pa.list_(
@@ -163,7 +166,7 @@ REVIEW_ID = column("review_id", TEXT, "One article, handed to one reviewer once"
 SEEN_THROUGH = column(
     "seen_through", COUNT, "The workspace's last `sequence` when it was handed out or overridden"
 )
-HANDED_FROM = column("queue", TEXT, "`confirm_good`, `confirm_bad`, `audit` or `found`")
+HANDED_FROM = column("queue", TEXT, "`confirm_good`, `confirm_bad`, `audit`, `found` or `label`")
 BATCH = pa.schema(
     [
         REVIEW_ID,
@@ -176,7 +179,7 @@ BATCH = pa.schema(
         column(
             "queue",
             TEXT,
-            "A queue, `audit`, `found`, or `override` for a text filed by an override",
+            "A queue, `audit`, `found`, `label`, or `override` for a text filed by an override",
         ),
         SCORES.field("route"),
         SCORE,

@@ -22,7 +22,7 @@ TEXTS = st.lists(
 
 
 def features(one, subwords=True, reading=NEWEST):
-    return text.list_features(text.of_one(one), reading, subwords)[0].tolist()
+    return text.list_features(text.of_one(one), alphabet.load(reading), subwords)[0].tolist()
 
 
 def names(one):
@@ -35,7 +35,9 @@ def names(one):
 @example(["".join(f"a{chr(code)}b" for code in range(128))], True)
 def test_the_kernel_lists_what_the_reference_does(texts, subwords):
     sliced = pa.array(["before", *texts, "after"])[1:-1]
-    buckets, sizes, tokens = text.list_features(strings.buffers(sliced), Reading.LITERAL, subwords)
+    buckets, sizes, tokens = text.list_features(
+        strings.buffers(sliced), alphabet.load(Reading.LITERAL), subwords
+    )
     expected = [reference.features(one, subwords) for one in texts]
     assert buckets.tolist() == [bucket for row in expected for bucket in row]
     assert sizes.tolist() == list(map(len, expected))
@@ -71,7 +73,7 @@ def test_unlike_tokens_share_a_bucket_no_more_often_than_chance_has_it():
     words = [*latin, *(f"long{a}ish{a[::-1]}" for a in latin), *map(chr, range(0x4E00, 0x9FA0))]
     pairs = [a + b for a, b in product(words[-250:], repeat=2)]
     buckets, sizes, _ = text.list_features(
-        strings.buffers(pa.array(words + pairs)), Reading.LITERAL, False
+        strings.buffers(pa.array(words + pairs)), alphabet.load(Reading.LITERAL), False
     )
     own = buckets[np.cumsum(sizes) - 1]
     by_chance = len(own) ** 2 / 2 / scratch.TOKEN_BUCKETS

@@ -21,12 +21,14 @@ rng, table = (
 )
 scratch.USUAL_BYTES = -1
 with pytest.raises(IndexError):  # or this script would prove nothing
-    text.list_features((np.frombuffer(b"a", np.uint8), np.array([0, 9])), NEWEST, True)
+    text.list_features(
+        (np.frombuffer(b"a", np.uint8), np.array([0, 9])), alphabet.load(NEWEST), True
+    )
 for count in range(1, 3001):
     data = b"".join(rng.choices(PIECES, k=rng.randint(1, 40))) if count % 3 else rng.randbytes(140)
     cuts = sorted(rng.choices(range(len(data)), k=2))
     texts = np.frombuffer(data, np.uint8), np.array([*cuts, len(data)])
-    text.list_features(texts, NEWEST, True)
+    text.list_features(texts, alphabet.load(NEWEST), True)
     list(table.running_sums(texts, np.arange(2), 0, 5))
     table.sum(texts)
     markup.rendered(texts, NEWEST)

@@ -60,7 +60,8 @@ def test_init_fills_in_what_is_plain(bare, labelled, name, for_bad, for_good):
     frame.to_csv("l.csv", index=False)
     bare("init", "l.csv")
     found = settingsfile.load()
-    assert (found.input.label, found.labels.bad, found.labels.good) == (
+    harmless = found.labels.ordinary if for_good == "kept" else found.labels.good
+    assert (found.input.label, found.labels.bad, harmless) == (
         name,
         (for_bad,),
         (for_good,),

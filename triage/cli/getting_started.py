@@ -40,12 +40,10 @@ def demo(
 @command(app, "init", "init labelled.csv")
 def init(
     options: Options,
-    sample: Annotated[
-        str | None, Argument(help="A labelled file to take the columns from.")
-    ] = None,
+    sample: Annotated[str | None, Argument(help="A file of articles, labelled or not.")] = None,
     force: Annotated[bool, Option("--force", help="Replace an existing file.")] = False,
 ) -> Outcome:
-    """Write a commented triage.toml, filled in from a labelled file."""
+    """Write a commented triage.toml, filled in from a file of yours."""
     from triage.getting_started import init
 
     result = init.write(options.config or Path("triage.toml"), sample, options.overrides, force)

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 from typer import Option
 
 from triage.cli.frame import Files, Options, Outcome, command, group
-from triage.cli.wording import grid, percent, start
+from triage.cli.wording import figure, grid, percent, start
 from triage.errors import InputError
 
 if TYPE_CHECKING:
@@ -57,7 +57,7 @@ def find(
     shown = result.matches[: limit or MOST_SHOWN]
     rows: list[Any] = [("article", "alike", "score", "decision", "text")]
     rows += [
-        (m.article_id, percent(m.likeness), f"{m.score:.3f}", m.decision, start(m.text))
+        (m.article_id, percent(m.likeness), figure(m.score), m.decision, start(m.text))
         for m in shown
     ]
     lines = [

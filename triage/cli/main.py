@@ -11,6 +11,7 @@ from triage.cli import (
     frame,
     getting_started,
     incidents,
+    judging,
     operations,
     review,
     scoring,
@@ -21,6 +22,7 @@ from triage.cli import (
 SECTIONS = {
     "Getting started": getting_started.app,
     "Training": training.app,
+    "Judging": judging.app,
     "Scoring": scoring.app,
     "Review": review.app,
     "Rules and incidents": incidents.app,
@@ -50,7 +52,7 @@ def _print_version(asked: bool) -> None:
 
 app = frame.group(
     "Scores articles from 0 (bad) to 1 (good) and queues both ends for human review.\n\n"
-    "Start with `triage demo`, or with `triage init YOUR_LABELLED_FILE`."
+    "Start with `triage demo`, or with `triage init YOUR_FILE`."
 )
 for section in SECTIONS.values():
     app.add_typer(section)

@@ -6,12 +6,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
+from triage.cli import wording
 from triage.cli.frame import Options, Outcome, command, group
-from triage.cli.wording import grid, percent
+from triage.cli.wording import figure, grid, percent
 from triage.errors import InputError
 
 if TYPE_CHECKING:
     from triage.state.history import Event
+    from triage.state.reviewers import Reviewer
     from triage.state.status import Rate
 
 app = group()
@@ -28,6 +30,7 @@ MOST_PROBLEMS = 50
     "review export today.xlsx",
     "review export today.xlsx --reviewers ann,bo,chen",
     "review export tasks.json --queue confirm_bad --size 500",
+    "review export second.xlsx --recheck ann",
     "review export again.xlsx --batch 12",
     changes=True,
 )
@@ -38,6 +41,9 @@ def export(
     queue: Annotated[Queue | None, Option(help="Take this queue alone.")] = None,
     category: Annotated[str | None, Option(help="Take this category alone.")] = None,
     reviewers: Annotated[str, Option(help="A file each: names with commas, or a number.")] = "",
+    recheck: Annotated[
+        str | None, Option(metavar="NAME", help="Only this reviewer's lone verdicts.")
+    ] = None,
     batch: Annotated[int | None, Option(help="Write this earlier batch again.")] = None,
     force: Annotated[bool, Option("--force", help="Replace any existing file.")] = False,
 ) -> Outcome:
@@ -54,16 +60,10 @@ def export(
             queue=queue and queue.value,
             category=category,
             reviewers=reviewers.split(",") if reviewers else (),
+            recheck=recheck,
             force=force,
         )
-    if not result.rows:
-        return Outcome(result, f"Nothing can be handed out, so {file} has no rows.")
-    counts = ", ".join(f"{getattr(result, name):,} {name}" for name in Queue)
-    counts += f", {result.found:,} of waves" * bool(result.found)
-    lines = [f"Batch {result.batch_id}: {result.rows:,} reviews ({counts}).", *result.files]
-    return Outcome(
-        result, "\n  ".join(lines) + "\nWhen the verdicts are in: triage review import FILE"
-    )
+    return Outcome(result, wording.exported(result, file))
 
 
 @command(review, "review import today.xlsx", "review import returned/", name="import", changes=True)
@@ -111,7 +111,7 @@ def override(
     return Outcome(result, f"{article} is ruled {result.verdict}: {after} (it was {before}).")
 
 
-def _rate(figures: "Rate", unit: str = "reviews") -> str:
+def _rate(figures: "Rate | Reviewer", unit: str = "reviews") -> str:
     if figures.rate is None:
         return "not known yet"
     rate, low, high = map(percent, (figures.rate, figures.low, figures.high))
@@ -144,7 +144,16 @@ def status(options: Options) -> Outcome:
             )
         )
     period = f"In the last {result.period_days:g} days, with 95% intervals:"
-    return Outcome(result, f"{grid(backlog)}\n\n{period}\n{grid(rates, left=2)}")
+    people: list[Any] = [("reviewer", "verdicts", "agrees with others", "they agree", "")]
+    for one in result.reviewers:
+        odd = "stands out; see `review export --recheck`" * one.stands_out
+        people.append((one.reviewer, one.verdicts, _rate(one, "shared"), percent(one.others), odd))
+    parts = [
+        grid(backlog),
+        f"{period}\n{grid(rates, left=2)}",
+        *[grid(people, left=5)] * bool(result.reviewers),
+    ]
+    return Outcome(result, "\n\n".join(parts))
 
 
 @command(app, "decisions decisions.parquet", "decisions changes.csv --since 2027-01-31T02:00Z")
@@ -176,10 +185,11 @@ def _event(event: "Event", article: str) -> str:
     copy = "" if event.article_id in (None, article) else f", on the identical {event.article_id}"
     match event.event:
         case "scored":
-            if event.score is None:
+            if event.route not in ("confirm_good", "confirm_bad", "pass"):
                 return f"in run {event.run_id}, since pruned"
             rules = f", matching {', '.join(event.rules or ())}" * bool(event.rules)
-            return f"{event.score:.3f}, {event.route}{rules}, in run {event.run_id}"
+            score = "no model yet" if event.score is None else figure(event.score)
+            return f"{score}, {event.route}{rules}, in run {event.run_id}"
         case "rejected":
             return f"in run {event.run_id}"
         case "handed out":

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 from triage.cli import wording
 from triage.cli.frame import Files, Options, Outcome, command, group
-from triage.cli.wording import grid
+from triage.cli.wording import grid, with_interval
 
 app = group()
 
@@ -83,10 +83,13 @@ def thresholds(
     volume = f"{result.articles_a_day:,} articles a day ({result.volume_from}; see --per-day)"
     parts = [f"Model {result.model_id} at {volume}, with 95% intervals."]
     for end, title in ((result.low, "confirm_bad, below"), (result.high, "confirm_good, above")):
+        if not end:
+            parts.append(f"{title.partition(',')[0]} is off, since the model has no labels for it.")
+            continue
         rows: list[Any] = [(title, "articles a day", "precision", "recall")]
         for row in end:
-            precision = _with_interval(row.precision, row.precision_interval)
-            recall = _with_interval(row.recall, row.recall_interval)
+            precision = with_interval(row.precision, row.precision_interval)
+            recall = with_interval(row.recall, row.recall_interval)
             name = f"{row.threshold:.4g}" + " (last run)" * row.in_use
             rows.append((name, row.articles_a_day, precision, recall))
         parts.append(grid(rows))
@@ -97,7 +100,3 @@ def thresholds(
         f"To fit {result.capacity:,} reviews a day, audit included, set in [routing]:{fits}"
     )
     return Outcome(result, "\n\n".join(parts))
-
-
-def _with_interval(rate: float | None, interval: tuple[float, float] | None) -> str:
-    return f"{rate:.1%} ({interval[0]:.0%} to {interval[1]:.0%})" if interval else "-"

@@ -1,13 +1,12 @@
-"""The commands that make, judge and choose models."""
+"""The commands that make and choose models."""
 
-from functools import partial
 from typing import Annotated, Any
 
 from typer import Argument, Option
 
 from triage.cli import wording
 from triage.cli.frame import Files, Options, Outcome, command, group
-from triage.cli.wording import figure, grid, place
+from triage.cli.wording import change, figure, grid, place
 
 app = group()
 models = group("List the model versions, and choose the live one.")
@@ -23,42 +22,40 @@ Name = Annotated[str, Argument(help="The category, as the category column spells
 def train(options: Options, files: Files = None) -> Outcome:
     """Train and calibrate a model, and make it the live one.
 
-    Without FILE it reads input.labelled.
+    Without FILE it reads input.labelled, if that is set. Verdicts are labels too.
     """
     from triage.training import labelled, train
 
     project = options.project()
-    card = train.train(project, labelled.find(project, files or project.settings.input.labelled))
+    places = files or project.settings.input.labelled
+    card = train.train(project, labelled.find(project, places) if places else [])
     return Outcome(card, wording.trained(card))
-
-
-@command(app, "evaluate test.parquet")
-def evaluate(options: Options, files: Files = None) -> Outcome:
-    """Measure the live model on labelled rows that it never saw."""
-    from triage.training import evaluate, labelled
-    from triage.workspace import models, volume
-
-    project = options.project()
-    rows = partial(labelled.rows_of, labelled.find(project, files or []))
-    model, usual = models.live(project.workspace), volume.recent(project.workspace)
-    figures = evaluate.evaluate(project.settings, model, rows, usual)
-    return Outcome(figures, wording.evaluated(figures))
 
 
 @command(models, "models list", name="list")
 def list_models(options: Options) -> Outcome:
-    """List the models, with their figures on validation rows."""
+    """List the models, each against the one that was live before it."""
     from triage.workspace import models
 
     found = models.listing(options.project().workspace)
-    rows: list[Any] = [("model", "trained (UTC)", "labels", "log loss", "AP bad", "")]
+    rows: list[Any] = [
+        ("model", "trained (UTC)", "labels", "AP, own rows", "against", "AP on the same rows", "")
+    ]
     for one in found.models:
         aside = one.kept_aside and f"kept aside: {one.kept_aside}"
         note = "live, pinned" if one.pinned else "live" if one.live else aside or ""
         trained = f"{one.trained_at:%F %H:%M}" if one.trained_at else "-"
-        figures = map(figure, (one.log_loss, one.average_precision_bad))
-        rows.append((one.model_id, trained, one.labels or "-", *figures, note))
-    return Outcome(found, grid(rows, left=6) if found.models else "There are no models.")
+        own, rival = one.average_precision_bad or one.average_precision_good, one.comparison
+        pair = rival and (rival.average_precision_bad or rival.average_precision_good)
+        same = (
+            f"{figure(pair.live)} to {figure(pair.new)}, {change(pair.interval)}" if pair else "-"
+        )
+        against = rival.against.partition("-")[0] if rival else "-"
+        rows.append((one.model_id, trained, one.labels or "-", figure(own), against, same, note))
+    key = "AP is average precision for bad, or else for good. Own rows differ from model to model."
+    return Outcome(
+        found, f"{grid(rows, left=7)}\n{key}" if found.models else "There are no models."
+    )
 
 
 @command(models, "models promote 3", changes=True)

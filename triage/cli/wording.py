@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,13 +10,22 @@ if TYPE_CHECKING:
     from triage.dashboard.alerts import Alert
     from triage.model.card import Comparison, Figures
     from triage.operations.pipeline import RunResult
+    from triage.review.export import ExportResult
     from triage.scoring.score import ScoreResult
     from triage.training.categories import Category
-    from triage.training.evaluate import Evaluation
     from triage.training.train import TrainResult
     from triage.workspace.summary import UsedRule
 
 MOST_NAMED = 10
+TITLES = {
+    "log_loss": "log loss",
+    "roc_auc": "ROC AUC",
+    "average_precision_good": "average precision, good",
+    "average_precision_bad": "average precision, bad",
+    "accuracy": "accuracy",
+    "macro_f1": "macro-F1",
+    "calibration_error": "calibration error",
+}
 
 
 def place(path: Path | str) -> str:
@@ -58,17 +67,32 @@ def _ranges(low: float, high: float) -> tuple[str, str, str]:
     def short(threshold: float) -> str:
         return f"{threshold:.4g}" if threshold < 0.999 else f"{threshold:.10g}"
 
-    return f"above {short(high)}", f"below {short(low)}", "in between"
+    return (
+        f"above {short(high)}" if high < 1 else "off",
+        f"below {short(low)}" if low else "off",
+        "in between",
+    )
 
 
-def figures(found: Figures) -> str:
-    overall = [
-        ("log loss", figure(found.log_loss)),
-        ("ROC AUC, good against bad", figure(found.roc_auc)),
-        ("average precision, good", figure(found.average_precision_good)),
-        ("average precision, bad", figure(found.average_precision_bad)),
-        ("calibration error", figure(found.calibration_error)),
-    ]
+def with_interval(rate: float | None, interval: tuple[float, float] | None) -> str:
+    return f"{rate:.1%} ({interval[0]:.0%} to {interval[1]:.0%})" if interval else "-"
+
+
+def change(interval: tuple[float, float] | None) -> str:
+    """A difference, from its 95% interval."""
+    return (
+        f"{sum(interval) / 2:+.3f} ({interval[0]:+.3f} to {interval[1]:+.3f})" if interval else ""
+    )
+
+
+def figures(found: Figures, intervals: Mapping[str, tuple[float, float]] | None = None) -> str:
+    overall = []
+    for name, title in TITLES.items():
+        if (value := getattr(found, name)) is not None:
+            interval = (intervals or {}).get(name)
+            overall.append(
+                (title, figure(value), "({:.3f} to {:.3f})".format(*interval) if interval else "")
+            )
     above, below, between = _ranges(found.low, found.high)
     good, bad = found.confirm_good, found.confirm_bad
     queues = [
@@ -81,14 +105,14 @@ def figures(found: Figures) -> str:
 
 
 def _compared(found: Comparison | None) -> str:
-    if not found or not found.log_loss:
+    if not found or not found.rows:
         return ""
-    rows = [
-        ("", "live", "new"),
-        ("log loss", figure(found.log_loss.live), figure(found.log_loss.new)),
-    ]
+    rows = [("", "before", "new", "difference, at 95%")]
+    for name, title in TITLES.items():
+        if pair := getattr(found, name, None):
+            rows.append((title, figure(pair.live), figure(pair.new), change(pair.interval)))
     rows += [
-        (f"{queue} share", percent(shares.live), percent(shares.new))
+        (f"{queue} share", percent(shares.live), percent(shares.new), "")
         for queue, shares in found.queue_shares.items()
     ]
     title = f"Against {found.against}, on {found.rows:,} rows that neither saw:"
@@ -99,7 +123,13 @@ def trained(card: TrainResult) -> str:
     labels = ", ".join(f"{count:,} {grade}" for grade, count in card.labels.items() if count)
     if card.from_verdicts:
         labels += f", {card.from_verdicts:,} of them from verdicts"
+    if card.corrected:
+        labels += f", {card.corrected:,} of them checked"
     fate = "It is now live."
+    if card.comparison and card.comparison.worse:
+        fate = (
+            f"It is now live, though {card.comparison.worse}. `triage models rollback` goes back."
+        )
     if card.kept_aside:
         fate = f"It is kept aside: {card.kept_aside}. See `triage models promote`."
     return (
@@ -110,10 +140,16 @@ def trained(card: TrainResult) -> str:
     )
 
 
-def evaluated(result: Evaluation) -> str:
-    seen = result.seen_in_training
-    note = f" ({seen:,} more were in its training set, and are left out)" if seen else ""
-    return f"Model {result.model_id} on {result.rows:,} rows{note}:\n\n{figures(result)}"
+def exported(result: ExportResult, file: str) -> str:
+    if not result.rows:
+        return f"Nothing can be handed out, so {file} has no rows."
+    counts = ", ".join(
+        f"{getattr(result, n):,} {n}" for n in ("confirm_good", "confirm_bad", "audit")
+    )
+    counts += f", {result.found:,} found" * bool(result.found)
+    kinds = "doubtful labels" if result.label else f"reviews ({counts})"
+    lines = [f"Batch {result.batch_id}: {result.rows:,} {kinds}.", *result.files]
+    return "\n  ".join(lines) + "\nWhen the verdicts are in: triage review import FILE"
 
 
 def categories(found: Sequence[Category]) -> str:
@@ -160,10 +196,12 @@ def scored(run: ScoreResult) -> str:
     if run.unchanged:
         counts.append(("unchanged", "already scored", run.unchanged))
     rows = [(*row, percent(row[2] / max(run.rows, 1))) for row in counts]
+    opening = f"scored {run.scored:,} of {run.rows:,} rows with model {run.model_id}"
+    if not run.model_id:
+        opening = f"took in {run.scored:,} of {run.rows:,} rows, which only rules can route so far,"
     queued, folder = run.confirm_good + run.confirm_bad, place(run.path)
     lines += [
-        f"Run {run.run_id} scored {run.scored:,} of {run.rows:,} rows with model "
-        f"{run.model_id} in {run.seconds:.1f} s.\n",
+        f"Run {run.run_id} {opening} in {run.seconds:.1f} s.\n",
         grid(rows, left=2),
         f"\nThe {queued:,} queued articles are {run.days_of_review:,.1f} days of review.",
         f"Scores: {folder}/scores\nQueues: {folder}/queues",
@@ -184,7 +222,15 @@ def ran(run: RunResult) -> str:
     if revised := run.revised:
         changed = f"The changed rules made a difference to {revised.articles:,} earlier articles."
         parts.append("\n".join([changed, *[_matched(revised.rules)] * bool(revised.rules)]))
+    if run.caught_up:
+        parts.append(f"Scored the {run.caught_up.articles:,} articles that came before the model.")
     parts.append(scored(run))
+    if run.labels_needed is not None:
+        where = "" if run.outbox else " `triage review export FILE` hands one out."
+        parts.append(
+            f"There is no model yet. It needs at least {run.labels_needed:,} more labels, from "
+            f"verdicts on a random sample.{where}"
+        )
     if run.outbox and (batch := run.outbox.batch):
         parts.append(f"Handed out {batch.rows:,} reviews: {', '.join(map(place, batch.files))}")
     if run.outbox and (path := run.outbox.decisions.path):

@@ -15,6 +15,7 @@ from triage.compiled import Floats, Ints
 from triage.model.model import Model
 from triage.records import Record
 from triage.settings import Review
+from triage.state.reviewers import Reviewer
 from triage.state.status import BatchRate
 from triage.tables import HISTOGRAM_BINS, QUEUES
 from triage.workspace.summary import BusyAuthor, Counts, Measure, RunSummary, Wave
@@ -33,9 +34,12 @@ MESSAGES = {
     "wave": "A wave of {value:,.0f} near copies has come. A few of them join the next batch.",
     "confirm_good_rate": "Reviewers confirm only {value:.0%} of confirm_good (limit {limit:.0%}).",
     "confirm_bad_rate": "Reviewers confirm only {value:.0%} of confirm_bad (limit {limit:.0%}).",
+    "reviewer_agreement": "A reviewer agrees with the others only {value:.0%} of the time, where "
+    "they agree {limit:.0%} among themselves.",
     "backlog_days": "The backlog is {value:,.1f} days of work; articles expire after {limit:g}.",
 }
-LASTING = ("backlog_days", "confirm_good_rate", "confirm_bad_rate")  # not of any one run
+# Not of any one run.
+LASTING = ("backlog_days", "confirm_good_rate", "confirm_bad_rate", "reviewer_agreement")
 
 
 class Alert(Record):
@@ -63,8 +67,22 @@ def of_incidents(authors: Sequence[BusyAuthor], waves: Sequence[Wave]) -> list[M
     return [_above(name, max(own), 0) for name, own in sizes.items() if own]
 
 
-def with_culprits(alert: Alert, run: RunSummary) -> Alert:
-    """The dashboard's tables name no author and no article, so the run's summary does."""
+def of_reviewers(reviewers: Sequence[Reviewer]) -> list[Measure]:
+    """Of the worst who stands out, or else of the worst. The others' agreement is the limit."""
+    judged = [
+        (not r.stands_out, r.rate, r.others)
+        for r in reviewers
+        if r.rate is not None and r.others is not None
+    ]
+    return [
+        Measure(measure="reviewer_agreement", value=rate, limit=others, alert=not is_usual)
+        for is_usual, rate, others in sorted(judged)[:1]
+    ]
+
+
+def with_culprits(alert: Alert, run: RunSummary, reviewers: Sequence[str]) -> Alert:
+    """The dashboard's tables name no author and no article, so the run's summary does.
+    `reviewers` are those who stand out."""
     floods = [
         f"{one.flooding[:LONGEST_NAME]!r} ({one.articles:,})" for one in run.authors if one.flooding
     ]
@@ -73,6 +91,8 @@ def with_culprits(alert: Alert, run: RunSummary) -> Alert:
         "flood": floods
         and f"Flooding: {', '.join(floods)}. See `triage find --where {run.author}=NAME`.",
         "wave": waves and f"See `triage find --like ID`, with {', '.join(waves)}.",
+        "reviewer_agreement": f"For {', '.join(map(repr, reviewers))}, see "
+        "`triage review export FILE --recheck NAME`.",
     }.get(alert.measure)
     return alert.changed(message=f"{alert.message} {advice}") if advice else alert
 
@@ -98,10 +118,10 @@ def _drift(histogram: Ints, unknown: Floats, model: Model) -> Iterator[Measure]:
 
 
 def of_run(
-    run: Counts, histogram: Ints, unknown: Floats, model: Model, ledger: pa.Table
+    run: Counts, histogram: Ints, unknown: Floats, model: Model | None, ledger: pa.Table
 ) -> list[Measure]:
     """`unknown` is the sum of the sampled texts' shares of unknown words, and their number."""
-    measures = list(_drift(histogram, unknown, model)) if run.scored else []
+    measures = list(_drift(histogram, unknown, model)) if run.scored and model else []
     earlier = ledger.select(["rows", "scored", "rejected", "is_revision"])[-200:].to_pylist()
     recent = [one for one in earlier if one["scored"] and not one["is_revision"]][-RECENT_RUNS:]
     volumes = [one["scored"] for one in recent]

@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 
 from triage import tables
 from triage.dashboard.schemas import TABLES
-from triage.model.metrics import wilson
+from triage.model.measures import wilson
 from triage.workspace.summary import BreakdownCount, Measure
 
 MOST_VALUES = 100

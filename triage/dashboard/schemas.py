@@ -57,6 +57,18 @@ TABLES = {
             column("high", NUMBER, "The upper end"),
         ]
     ),
+    "reviewers": pa.schema(
+        [
+            column("reviewer", TEXT, "Each who has voted in the last `review.expire_days`"),
+            column("verdicts", COUNT, "Their verdicts in that time"),
+            column("reviews", COUNT, "Those on articles that another reviewer read too"),
+            column("rate", NUMBER, "How often the two agreed"),
+            column("low", NUMBER, "The lower end of its 95% interval"),
+            column("high", NUMBER, "The upper end"),
+            column("others", NUMBER, "How often the others agree among themselves"),
+            column("stands_out", FLAG, "Whether the gap is beyond chance"),
+        ]
+    ),
     "rules": pa.schema(
         [
             column("rule", TEXT, "Each rule of the last run, in their order"),

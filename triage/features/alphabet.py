@@ -39,7 +39,7 @@ class Reading(IntEnum):
 
 
 NEWEST = max(Reading)  # which new models are trained with
-NO_RESPELLINGS = np.zeros((3, 0), np.uint32)
+NO_RESPELLINGS, NOTHING_IGNORED = np.zeros((3, 0), np.uint32), np.zeros(0, np.uint64)
 
 
 class Alphabet(NamedTuple):
@@ -49,6 +49,7 @@ class Alphabet(NamedTuple):
     composed: NDArray[np.uint32]  # the one character that each pair stands for
     twins: NDArray[np.uint8]  # by code point. Empty if the reading is literal
     respellings: NDArray[np.uint32] = NO_RESPELLINGS  # a model's own; see respelling.py
+    ignored: NDArray[np.uint64] = NOTHING_IGNORED  # likewise; see ignoring.py
 
 
 def file_of(reading: Reading) -> Path:
@@ -59,4 +60,4 @@ def file_of(reading: Reading) -> Path:
 def load(reading: Reading) -> Alphabet:
     with np.load(file_of(reading)) as stored:
         entries = stored["changes"] ^ np.arange(sys.maxunicode + 1, dtype=np.uint32)
-        return Alphabet(entries, *(stored[name] for name in Alphabet._fields[1:-1]))
+        return Alphabet(entries, *(stored[name] for name in Alphabet._fields[1:-2]))

@@ -13,7 +13,7 @@ PRIOR_TEXTS = 50  # added to a sample, so that in a small one nothing looks comm
 def _texts_with(texts: strings.Strings) -> Floats:
     """How many of the texts have each bucket."""
     seen = strings.buffers(markup.visible(texts, NEWEST))
-    buckets = text.list_features(seen, NEWEST, subwords=False)[0]
+    buckets = text.list_features(seen, alphabet.load(NEWEST), subwords=False)[0]
     return np.bincount(buckets, minlength=TOKEN_BUCKETS).astype(float)
 
 

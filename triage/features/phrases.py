@@ -16,6 +16,7 @@ from triage.features import alphabet, spelling, strings, text
 from triage.features.alphabet import NEWEST, Alphabet
 from triage.features.eights import ONE, mix
 from triage.features.folding import fold, hash_of
+from triage.features.ignoring import table as ignored_table
 from triage.features.respelling import pair_hash
 from triage.features.scratch import Scratch, scratch_for
 from triage.features.tokeniser import find_tokens
@@ -167,13 +168,25 @@ def _chained(phrases: Sequence[str], is_unmasked: bool) -> tuple[Hashes, Ints, C
     return keys[: sizes.sum()], np.cumsum(sizes)[sizes > 0] - 1, gates[sizes > 0]
 
 
+def _forms(phrases: Sequence[str]) -> list[tuple[Hashes, Ints, Codes]]:
+    """A phrase counts as it is written, and unmasked too unless it is stretched, or "xxx" would
+    become "x"."""
+    others = [one for one in phrases if not STRETCHED.search(one)]
+    return [_chained(phrases, False), _chained(others, True)]
+
+
+def ignoring(tables: Alphabet, phrases: Sequence[str]) -> Alphabet:
+    if not phrases:
+        return tables
+    forms = [(keys, np.isin(np.arange(len(keys)), lasts)) for keys, lasts, _ in _forms(phrases)]
+    return tables._replace(ignored=ignored_table(*map(np.concatenate, zip(*forms, strict=True))))
+
+
 def index(lists: Sequence[Sequence[str]]) -> Index:
-    """Of up to MOST_LISTS lists. A phrase counts as it is written, and unmasked too unless it is
-    stretched, or "xxx" would become "x"."""
+    """Of up to MOST_LISTS lists."""
     gate, all_keys, all_bits = np.zeros(1 << GATE_BITS, np.uint64), [], []
     for number, phrases in enumerate(lists):
-        others = [one for one in phrases if not STRETCHED.search(one)]
-        for keys, lasts, gates in (_chained(phrases, False), _chained(others, True)):
+        for keys, lasts, gates in _forms(phrases):
             bits = np.zeros(len(keys), np.uint64)
             bits[lasts] = 1 << number
             _open_gate(gate, gates)

@@ -37,9 +37,9 @@ def listed(
     return out[: sizes[:, 3].sum()], sizes
 
 
-def list_features(texts: Buffers, reading: Reading, subwords: bool) -> tuple[Codes, Ints, Ints]:
+def list_features(texts: Buffers, tables: Alphabet, subwords: bool) -> tuple[Codes, Ints, Ints]:
     """All the texts' buckets in a row, how many each text has, and each text's tokens."""
-    buckets, sizes = listed(texts, alphabet.load(reading), subwords, scratch_for(texts[1]))
+    buckets, sizes = listed(texts, tables, subwords, scratch_for(texts[1]))
     return buckets, sizes[:, 3], sizes[:, 0]
 
 

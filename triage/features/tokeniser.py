@@ -27,6 +27,7 @@ from triage.features.alphabet import (
 )
 from triage.features.eights import EACH, LOW_BYTES, ONE, get_eight, mix, set_eight
 from triage.features.folding import char_at, fold, hash_of
+from triage.features.ignoring import remove
 from triage.features.respelling import pair_hash, restore
 from triage.features.scratch import (
     BITS,
@@ -141,6 +142,9 @@ def tokenise(
     is_unmasked = len(alphabet.twins) > 0
     extras = unmask(scratch, size, alphabet.twins, False) if is_unmasked else u64(0)
     tokens = find_tokens(scratch, size)
+    if len(alphabet.ignored):
+        has_any, extras = remove(scratch, tokens, extras, alphabet.ignored)
+        tokens = find_tokens(scratch, size) if has_any else tokens
     if met & UNSPACED and alphabet.respellings.size:
         restore(hashes, tokens, starts, kinds, alphabet.respellings)
     for token in range(tokens):

@@ -8,18 +8,22 @@ from triage.ingest.headers import name_key
 
 ID_NAMES = "id article_id post_id comment_id uuid guid 编号"
 TEXT_NAMES = "title headline 标题 text body content comment comment_text 正文 内容 文本"
-LABEL_NAMES = "label labels grade verdict class target quality rating 标签"
+LABEL_NAMES = (
+    "label labels grade verdict class target quality rating y gold sentiment annotation 标签"
+)
 NOT_LABELS = "lang language locale country split fold source topic channel gender sex 语言"
 # As labels, and in the names of yes/no columns. The more general come first.
 WORDS = {
     "bad": "bad spam toxic toxicity offensive abuse abusive removed deleted rejected banned "
     "flagged fake clickbait hate hateful sexist negative 差 坏 垃圾 违规 删除",
-    "good": "good ham safe ok clean approved kept real genuine positive 好 优质 正常 保留",
-    "ordinary": "neutral average medium 一般 普通",
+    "good": "good ham safe ok clean real genuine positive featured promoted 好 优质 正常 精选 加精",
+    "ordinary": "ordinary neutral average medium kept approved published 一般 普通 保留 通过",
 }
 NEGATIONS = frozenset({"not", "non", "no"})
 FILLERS = frozenset({"is", "was", "has", "label", "flag"})
 YES, NO = ("1", "true", "yes", "positive", "是"), ("0", "false", "no", "negative", "否")
+# What was not removed, or not featured, is merely ordinary.
+ACTIONS = "removed deleted rejected banned flagged featured promoted 删除 精选 加精"
 OPPOSITE = {"good": "bad", "bad": "good"}
 MOST_LABELS = 20
 PROSE_BYTES = 15  # the mean length from which a column may be the text
@@ -32,19 +36,26 @@ def _words(name: str) -> list[str]:
     return [word for word in re.findall(r"[^\W_]+", spaced.casefold()) if word not in FILLERS]
 
 
-def _meaning(name: str) -> str | None:
+def _opposite(word: str) -> str | None:
+    if word in ("kept", "approved", "保留"):
+        return "bad"
+    return "ordinary" if word in ACTIONS.split() else OPPOSITE.get(_GRADES.get(word, ""))
+
+
+def _meaning(name: str, *, negated: bool = False) -> str | None:
     """The grade that a name such as `is_spam` or `not-offensive` plainly stands for."""
     words = _words(name)
     if len(words) == 2 and words[0] in NEGATIONS:
-        return OPPOSITE.get(_GRADES.get(words[1], ""))
-    return _GRADES.get(words[0]) if len(words) == 1 else None
+        words, negated = words[1:], not negated
+    return (_opposite if negated else _GRADES.get)(words[0]) if len(words) == 1 else None
 
 
 def grades(column: str, labels: Collection[str]) -> dict[str, str]:
     """Those of the labels whose grade is plain. A yes or a no has one only by the column's name."""
     known = {label: grade for label in labels if (grade := _meaning(label))}
-    if (grade := _meaning(column)) in OPPOSITE and {*labels} <= {*YES, *NO}:
-        known |= dict.fromkeys(YES, grade) | dict.fromkeys(NO, OPPOSITE[grade])
+    yes, no = _meaning(column), _meaning(column, negated=True)
+    if yes and no and {*labels} <= {*YES, *NO}:
+        known |= dict.fromkeys(YES, yes) | dict.fromkeys(NO, no)
     return known
 
 
@@ -63,9 +74,14 @@ def columns(cells: dict[str, list[str]]) -> dict[str, Any]:
     kinds = {name: len(set(column)) for name, column in cells.items()}
     few = [n for n in reversed(cells) if 1 < kinds[n] <= MOST_LABELS and length(n) < 40]
     few = sorted((name for name in few if name not in named(NOT_LABELS)), key=kinds.__getitem__)
-    flags = [name for word in _GRADES for name in few if _meaning(name) and word in _words(name)]
+    flags = [
+        name
+        for word in _GRADES
+        for name in few
+        if _meaning(name, negated=True) and word in _words(name)
+    ]
     telling = (name for name in few if all(map(_meaning, set(cells[name]))))
-    label = first(named(LABEL_NAMES), flags, telling, few)
+    label = first(named(LABEL_NAMES), flags, telling)
     unique = (name for name in cells if kinds[name] == len(cells[name]))
     ids = first(named(ID_NAMES), (name for name in unique if name.lower().endswith("id")))
     prose = [

@@ -20,6 +20,12 @@ from triage.settings import GRADES, Settings, label_key
 from triage.workspace import files
 
 SAMPLE_BATCHES = 16
+MAILBOXES = {"inbox": "inbox", "outbox": "outbox"}
+WITHOUT_LABELS = (
+    "It seems to have no labels, so runs will put a random sample in outbox/ for your reviewers, "
+    "and train once their verdicts are in inbox/.\nIf a column does hold labels, repeat this with "
+    "--force --set input.label=COLUMN."
+)
 
 
 class InitResult(Record):
@@ -59,6 +65,10 @@ def _fill_labels(document: Any, column: str, cells: list[str], given: Settings) 
         if labels := sorted(label for label in counts if known.get(label) == grade):
             document["labels"][grade] = labels
             notes.append(f"  {grade}: {listed(labels)}")
+    if not unknown and "ordinary" in (used := {known[label] for label in counts}):
+        for grade in {*GRADES} - used:
+            document["labels"][grade] = []
+            notes.append(f"No label is {grade}, so confirm_{grade} is off until some are.")
     if unknown:
         document["labels"].add(tomlkit.comment(f"To be put in a list above: {listed(unknown)}"))
         document["labels"].add(tomlkit.nl())
@@ -73,11 +83,14 @@ def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool)
         raise InputError(f"{path} exists already. Pass --force to replace it.")
     chosen = settingsfile.overridden({}, overrides)
     given, document, notes = settingsfile.parse(Settings, chosen), template(), []
+    next_step = "`triage train`, then `triage score FILE`" if sample else "`triage train FILE`"
     if sample:
         columns = _columns(sample, given)
         guess = guessing.columns(columns) | chosen.get("input", {})
         relative = "://" not in sample and not Path(sample).is_absolute()
-        guess.setdefault("labelled", [os.path.relpath(sample, path.parent) if relative else sample])
+        is_labelled = "label" in guess
+        place = os.path.relpath(sample, path.parent) if relative else sample
+        guess.setdefault("labelled" if is_labelled else "articles", [place])
         document["input"].update(guess)
         notes.append(f"The sample's columns are {listed(columns)}. Check these guesses:")
         notes += [f"  {key}: {guess.get(key) or 'none found'}" for key in ("id", "text", "label")]
@@ -85,6 +98,10 @@ def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool)
             notes.append("Name the text in input.text, or columns to learn from in [features].")
         if guess.get("label") in columns:
             notes += _fill_labels(document, guess["label"], columns[guess["label"]], given)
+        if not is_labelled:
+            document["review"].update(MAILBOXES)
+            notes.append(WITHOUT_LABELS)
+            next_step = "`triage run`"
     for section, values in chosen.items():
         if isinstance(values, dict):
             document[section].update(values)
@@ -92,9 +109,5 @@ def write(path: Path, sample: str | None, overrides: Sequence[str], force: bool)
             document[section] = values
     with files.replacing(path) as draft:
         draft.write_text(tomlkit.dumps(document), "utf-8")
-    notes.append(
-        "Next: `triage train`, then `triage score FILE`."
-        if sample
-        else "Next: `triage train FILE`."
-    )
+    notes.append(f"Next: {next_step}.")
     return InitResult(path=path, settings=document.unwrap(), notes=notes)

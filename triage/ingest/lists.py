@@ -49,3 +49,12 @@ def rulebook(settings: Settings) -> Rulebook:
         where = {name: values(given, owner) for name, given in rule.where.items()}
         rules.append(Rule(rule.name, rule.action, words, rule.pattern, where))
     return Rulebook(rules)
+
+
+def with_ignored(settings: Settings) -> Settings:
+    """With the very words in `features.ignore`, which a model keeps."""
+    if not (given := settings.features.ignore):
+        return settings
+    words = tuple(entries(given, "features.ignore"))
+    features = settings.features.model_copy(update={"ignore": words})
+    return settings.model_copy(update={"features": features})

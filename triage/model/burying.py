@@ -26,7 +26,7 @@ def choose(head: Head, texts: Sequence[str], grades: Floats, seed: int) -> Passa
     """`head` was not fitted on these texts."""
     plain = markup.visible(pa.array(texts, pa.large_string()), head.reading)
     own, scorer = strings.buffers(plain), TextScorer([head])
-    tokens, logits = text.list_features(own, head.reading, False)[2], scorer.of_plain(own)[:, 0]
+    tokens, logits = text.list_features(own, head.alphabet, False)[2], scorer.of_plain(own)[:, 0]
     harmless = np.flatnonzero(logits > 0)
     if len(harmless) < LEAST_TEXTS or not (grades == 0).any():
         return None

@@ -7,6 +7,7 @@ from datetime import datetime
 from typing import Annotated
 
 from triage.features.alphabet import Reading
+from triage.model.span import WHOLE, Span
 from triage.records import AS_PASS, FileRecord, Record
 from triage.settings import Features
 
@@ -31,9 +32,11 @@ class Figures(Record):
 
     rows: int
     log_loss: float
-    roc_auc: float | None  # good against bad
+    roc_auc: float | None  # the highest grade against the lowest
     average_precision_good: float | None
     average_precision_bad: float | None
+    accuracy: float | None = None  # these two of the grade nearest to each score
+    macro_f1: float | None = None
     calibration_error: float
     low: float
     high: float
@@ -79,9 +82,26 @@ class Word(Record):
     weight: float
 
 
+class AlarmingWord(Record):
+    word: str
+    rows: int  # harmless ones that hold it
+    rate: float  # at which they are flagged
+    interval: tuple[float, float]
+
+
+class FalseAlarms(Record):
+    """Harmless rows that score below `threshold`, and the words that go with that."""
+
+    threshold: float
+    rows: int  # harmless ones that were looked at
+    rate: float
+    words: list[AlarmingWord]
+
+
 class LiveAndNew(Record):
     live: float | None
     new: float | None
+    interval: tuple[float, float] | None = None  # of `new` less `live`, at 95%
 
 
 class Comparison(Record):
@@ -91,6 +111,7 @@ class Comparison(Record):
     rows: int
     log_loss: LiveAndNew | None = None
     average_precision_bad: LiveAndNew | None = None
+    average_precision_good: LiveAndNew | None = None
     queue_shares: dict[str, LiveAndNew] = {}
     worse: str | None  # the reason to keep the new model aside
 
@@ -111,6 +132,7 @@ class StoredHead(Record):
     subwords: bool
     reading: Reading = Reading.LITERAL
     passages: Passages | None = None
+    span: Span = WHOLE
     features: Features
     edges: dict[str, dict[str, list[float]]]
 
@@ -122,6 +144,7 @@ class Card(Record):
     trained_at: datetime
     labels: dict[str, int]  # rows, by grade
     from_verdicts: int
+    corrected: int = 0  # rows of the files, by `triage labels check`
     skipped: dict[str, int]  # rows, by reason
     text_columns: list[str]
     live_shares: dict[str, float]
@@ -130,6 +153,7 @@ class Card(Record):
     unknown_words: float | None  # their usual share of a text
     points: list[list[float]]  # rows to draw on a decision boundary
     validation: Figures
+    false_alarms: FalseAlarms | None = None
 
     # What a scheduled run compares, to tell whether a training is due.
     files: list[FileRecord]
@@ -147,3 +171,7 @@ class Card(Record):
     head: StoredHead | None = None
     files_checksum: str | None = None
     checksum: str | None = None
+
+    @property
+    def is_from_verdicts_alone(self) -> bool:
+        return self.from_verdicts == sum(self.labels.values())

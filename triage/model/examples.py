@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from triage.compiled import Codes, Flags, Ints
 from triage.features import columns, markup, strings, text
-from triage.features.alphabet import NEWEST
+from triage.features.alphabet import NEWEST, Alphabet
 from triage.features.scratch import TEXT_BUCKETS
 from triage.model.kernels import Rows
 
@@ -31,6 +31,22 @@ class Store(Protocol):
     def append(self, table: pa.Table, /) -> None: ...
     def __getitem__(self, index: int, /) -> pa.Table: ...
     def __len__(self) -> int: ...
+
+
+def rows_where(store: Store, wanted: Flags) -> Iterator[pa.Table]:
+    """Of each of its tables. `wanted` covers them end to end."""
+    first = 0
+    for table in map(store.__getitem__, range(len(store))):
+        yield table.filter(wanted[first : first + len(table)])
+        first += len(table)
+
+
+def rows_at(store: Store, places: Ints) -> pa.Table:
+    """In the order of the `places`, which are distinct."""
+    wanted = np.zeros(sum(len(store[index]) for index in range(len(store))), bool)
+    wanted[places] = True
+    found = pa.concat_tables(rows_where(store, wanted), promote_options="default")
+    return found.take(np.argsort(np.argsort(places)))
 
 
 @dataclass(frozen=True, eq=False)
@@ -89,10 +105,12 @@ def wants_subwords(total_bytes: int, rows: int) -> bool:
     return total_bytes <= max(SUBWORDS_UP_TO_TOTAL_BYTES, SUBWORDS_UP_TO_MEAN_BYTES * rows)
 
 
-def encode(articles: pa.Table, layout: columns.Layout, subwords: bool) -> tuple[Codes, Ints]:
+def encode(
+    articles: pa.Table, layout: columns.Layout, tables: Alphabet, subwords: bool
+) -> tuple[Codes, Ints]:
     """The articles' feature ids in a row, and how many each has."""
     ids, sizes, tokens = text.list_features(
-        strings.buffers(markup.visible(articles["text"], NEWEST)), NEWEST, subwords
+        strings.buffers(markup.visible(articles["text"], NEWEST)), tables, subwords
     )
     # Every length bin up to the article's own is set, so that neighbouring bins learn together.
     # The first is set for all: it is the intercept.

@@ -13,6 +13,7 @@ from triage.features import markup, spelling, text
 from triage.features.spelling import Spelling
 from triage.model import passages
 from triage.model.head import Head, TextScorer
+from triage.model.span import WITHOUT_BAD, WITHOUT_GOOD, Span
 
 BASE = "base rate"
 MOST_WORDS, MOST_CHARACTERS = 6, 10  # of a phrase; the second in a script without spaces
@@ -40,10 +41,25 @@ class Explanation:
     base: float
     passage: tuple[float, int, int] | None  # what the worst one takes off, and its tokens
 
+    span: Span
+
     @property
-    def logit(self) -> float:
+    def _on_its_span(self) -> float:
         others = sum(part.contribution for part in (self.length, *self.columns))
         return float(self.base + self.pulls.sum() + others + (self.passage or (0,))[0])
+
+    @property
+    def scale(self) -> Part | None:
+        """What puts the score into the half that the model has labels for."""
+        sign = {WITHOUT_GOOD: -1, WITHOUT_BAD: 1}.get(self.span)
+        if not sign:
+            return None
+        name = "no good labels: at most 0.5" if sign < 0 else "no bad labels: at least 0.5"
+        return Part(name, sign * float(np.logaddexp(np.log(2), -sign * self._on_its_span)))
+
+    @property
+    def logit(self) -> float:
+        return self._on_its_span + (self.scale.contribution if self.scale else 0)
 
     def _quoted(self, first: int, last: int, contribution: float) -> Part:
         span, seen = self.spelling.span(first, last), self.spelling.text
@@ -160,4 +176,5 @@ class Explainer:
                 list(map(Part, names, by_group[row].tolist())),
                 head.bias,
                 self._passage(words, head.bias + length + pulls.sum()),
+                head.span,
             )

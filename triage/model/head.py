@@ -7,7 +7,7 @@ A bad passage in a long text can lower that: see passages.py.
 """
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
@@ -16,11 +16,22 @@ import numpy as np
 import pyarrow as pa
 
 from triage.compiled import Bytes, Codes, Flags, Floats, Ints, Singles
-from triage.features import alphabet, columns, markup, respelling, signatures, strings, text
-from triage.features.alphabet import NO_RESPELLINGS, Alphabet, Reading
+from triage.features import (
+    alphabet,
+    columns,
+    markup,
+    phrases,
+    respelling,
+    signatures,
+    strings,
+    text,
+)
+from triage.features.alphabet import NEWEST, NO_RESPELLINGS, Alphabet, Reading
 from triage.features.scratch import TEXT_BUCKETS, TOKEN_BUCKETS
 from triage.model import passages
 from triage.model.card import Passages
+from triage.model.span import WHOLE, Span
+from triage.settings import Features
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,17 +50,37 @@ class Head:
     column_buckets: Codes
     column_weights: Singles
     passages: Passages | None = None
+    span: Span = WHOLE
     respellings: Codes = field(default_factory=lambda: NO_RESPELLINGS)  # see homophones.py
 
     @cached_property
     def alphabet(self) -> Alphabet:
-        return alphabet.load(self.reading)._replace(respellings=respelling.table(self.respellings))
+        tables = phrases.ignoring(alphabet.load(self.reading), self.layout.features.ignored)
+        return tables._replace(respellings=respelling.table(self.respellings))
 
     @cached_property
     def column_table(self) -> Singles:
         table = np.zeros(columns.BUCKETS, np.float32)
         table[self.column_buckets] = self.column_weights
         return table
+
+
+def blank() -> Head:
+    """It has no weights, and is only good for signing texts."""
+    buckets, weights = np.empty(0, np.uint32), np.empty((0, 2), np.float32)
+    return Head(
+        bias=0,
+        softness=1,
+        has_text=False,
+        subwords=False,
+        reading=NEWEST,
+        layout=columns.Layout(Features(), {}),
+        text_buckets=buckets,
+        text_weights=weights,
+        length_weights=np.zeros(text.LENGTH_BINS),
+        column_buckets=buckets,
+        column_weights=weights[:, 0],
+    )
 
 
 def sigmoid(logits: Floats) -> Floats:
@@ -127,9 +158,12 @@ class Scorer:
 
     def __init__(self, heads: Sequence[Head]) -> None:
         self.heads = heads
-        groups = defaultdict[tuple[Reading, bytes], list[int]](list)
+        self._spans = Span(*np.array([head.span for head in heads]).T)
+        groups = defaultdict[Hashable, list[int]](list)
         for place, head in enumerate(heads):
-            groups[head.reading, head.respellings.tobytes()].append(place)
+            groups[head.reading, head.respellings.tobytes(), head.layout.features.ignored].append(
+                place
+            )
         self._groups = [(ns, TextScorer([heads[n] for n in ns])) for ns in groups.values()]
 
     def text_logits(self, texts: text.Buffers, signed: Bytes = text.UNSIGNED) -> Floats:
@@ -148,8 +182,8 @@ class Scorer:
         return logits
 
     def scores(self, articles: pa.Table, signed: Bytes = text.UNSIGNED) -> Floats:
-        return sigmoid(self.logits(articles, signed))
+        return self._spans.scores(sigmoid(self.logits(articles, signed)))
 
     def scores_of_text(self, one: str) -> Floats:
         """Each head's score for one text, without building a table. Columns are not counted."""
-        return sigmoid(self.text_logits(text.of_one(one)))[0]
+        return self._spans.scores(sigmoid(self.text_logits(text.of_one(one))))[0]

@@ -18,7 +18,7 @@ COMMON_SHARE = 0.1  # of the texts, past which a word is only grammar
 LEAST_TEXTS = 3  # that a word must be in, so that the card gives away no single article
 
 
-def _is_telling(phrase: str) -> bool:
+def is_telling(phrase: str) -> bool:
     """Whether it means something by itself, which a lone character or "of the" does not."""
     words = re.findall(r"\w+", phrase)
     is_unspaced = any(unicodedata.east_asian_width(char) == "W" for char in phrase)
@@ -43,7 +43,7 @@ def strongest_words(head: Head, texts: Sequence[str]) -> dict[str, list[Word]]:
         found |= own
         seen.update(own.keys())
     common = COMMON_SHARE * len(texts) + LEAST_TEXTS
-    usable = (word for word in found if LEAST_TEXTS <= seen[word] <= common and _is_telling(word))
+    usable = (word for word in found if LEAST_TEXTS <= seen[word] <= common and is_telling(word))
     ranked = [Word(word=word, weight=found[word]) for word in sorted(usable, key=found.__getitem__)]
     return {
         "good": [one for one in ranked[::-1][:WORDS_EACH_WAY] if one.weight > 0],
@@ -63,4 +63,4 @@ def surface(head: Head, xs: Floats, ys: Floats) -> Floats:
     layout = head.layout
     grid = dict(zip(layout.features.numeric, np.meshgrid(xs, ys), strict=True))
     terms = [head.column_table[layout.term_buckets(n, grid)] for n in range(len(layout.terms))]
-    return sigmoid(head.bias + head.length_weights[0] + np.sum(terms, axis=0))
+    return head.span.scores(sigmoid(head.bias + head.length_weights[0] + np.sum(terms, axis=0)))

@@ -5,7 +5,10 @@ from typing import Any
 import numpy as np
 
 from triage.compiled import Flags, Floats
+from triage.model import measures
 from triage.model.card import Figures, PassFigures, QueueFigures
+from triage.model.measures import Measured
+from triage.model.span import WHOLE, Span
 from triage.routing import routes
 from triage.routing.goals import Validation
 from triage.routing.routes import Thresholds
@@ -60,35 +63,52 @@ def routed(validation: Validation, thresholds: Thresholds) -> dict[str, Any]:
     }
 
 
-def figures(validation: Validation, thresholds: Thresholds) -> Figures:
-    from sklearn.metrics import average_precision_score, roc_auc_score
+def guesses(validation: Validation, span: Span) -> Floats:
+    """The nearest grade to each score, of the span's ends and the grades that the rows have."""
+    known = np.union1d(validation.grades, span)
+    return known[np.searchsorted((known[1:] + known[:-1]) / 2, validation.scores, "right")]
 
+
+def measured(validation: Validation, span: Span) -> dict[str, Measured | None]:
+    """The fields of `Figures` that have intervals."""
     scores, grades, weights = validation
-    good, bad = grades == 1, grades == 0
-    ends = good | bad
+    stretched, guessed = span.stretched(grades), guesses(validation, span)
+    return {
+        "log_loss": measures.mean(log_losses(span.stretched(scores), stretched), weights),
+        "roc_auc": measures.roc_auc(stretched == 1, scores, weights * (stretched != 0.5)),
+        "average_precision_good": measures.average_precision(grades == 1, scores, weights),
+        "average_precision_bad": measures.average_precision(grades == 0, -scores, weights),
+        "accuracy": measures.mean((guessed == grades).astype(float), weights),
+        "macro_f1": measures.macro_f1(grades, guessed, weights),
+    }
 
-    def precision(found: Flags, ranking: Floats) -> float | None:
-        if found.all() or not found.any():
-            return None
-        return float(average_precision_score(found, ranking, sample_weight=weights))
 
-    mass, said, true = calibration_curve(scores, grades, weights)
+def figures(validation: Validation, thresholds: Thresholds, span: Span = WHOLE) -> Figures:
+    scores, grades, weights = validation
+    mass, said, true = calibration_curve(span.stretched(scores), span.stretched(grades), weights)
+    values: dict[str, Any] = {n: m and m.value for n, m in measured(validation, span).items()}
     return Figures(
         rows=len(scores),
-        log_loss=float(np.average(log_losses(scores, grades), weights=weights)),
-        roc_auc=float(roc_auc_score(good[ends], scores[ends], sample_weight=weights[ends]))
-        if good.any() and bad.any()
-        else None,
-        average_precision_good=precision(good, scores),
-        average_precision_bad=precision(bad, -scores),
         calibration_error=float((mass * abs(said - true)).sum()),
+        **values,
         **routed(validation, thresholds),
     )
 
 
-def wilson(rate: float, rows: float) -> tuple[float, float]:
-    """The 95% interval of a rate that was seen on this many rows."""
-    z = 1.96
-    middle, scale = rate + z * z / (2 * rows), 1 + z * z / rows
-    half = z * float(np.sqrt(max(rate * (1 - rate), 0) / rows + (z / (2 * rows)) ** 2))
-    return max((middle - half) / scale, 0.0), min((middle + half) / scale, 1.0)
+def paired(
+    first: Validation, second: Validation, span: Span, second_span: Span
+) -> dict[str, tuple[Measured, Measured]]:
+    """Two models' figures on the same rows. If their spans differ, only their ranking of an end
+    that both know can be compared."""
+    ends = {
+        "bad": span.lowest + second_span.lowest == 0,
+        "good": span.highest + second_span.highest == 2,
+    }
+    shared = [f"average_precision_{end}" for end, is_known in ends.items() if is_known]
+    rows_span = span.widened(first.grades)
+    ours, theirs = measured(first, rows_span), measured(second, rows_span)
+    return {
+        name: (one, other)
+        for name, one in ours.items()
+        if one and (other := theirs[name]) and (span == second_span or name in shared)
+    }

@@ -108,6 +108,9 @@ class _Trials:
             plenty = len(grades) >= ENOUGH_ROWS and fewest >= ENOUGH_OF_EACH
             if plenty or (count >= most and fewest >= ENOUGH_OF_EACH / 5):
                 break
+        return self.used_folds(count)
+
+    def used_folds(self, count: int) -> list[int]:
         return [fold for fold in range(count) if self.held_out([fold]).any()]
 
     def fit(self, c: float, method: str, fold: int, epochs: int | None = None) -> Fit:
@@ -177,7 +180,15 @@ def _tuning_rows(examples: Examples, labels: Labels, seed: int) -> Flags:
     return rows
 
 
-def train(examples: Examples, labels: Labels, options: Training, report: Report) -> Trained:
+def train(
+    examples: Examples,
+    labels: Labels,
+    options: Training,
+    report: Report,
+    *,
+    every_fold: bool = False,
+) -> Trained:
+    """With `every_fold`, even a large set has a score for each row."""
     size, everything = int(examples.sizes.sum()), np.ones(len(labels.grades), bool)
     solver = _solver_name(options.solver, size, len(everything))
     if solver == "batch" or size <= MEMORY_IDS:
@@ -199,7 +210,7 @@ def train(examples: Examples, labels: Labels, options: Training, report: Report)
     # Early stopping on the tuning rows sets the epochs, so the last fits can run side by side.
     epochs = int(np.median([fit.epochs for fit in tuning.fit_all([(c, method)], tuning_folds)]))
     epochs = min(epochs, max(LEAST_EPOCHS, round(ENOUGH_STEP_ROWS / len(everything))))
-    folds = trials.enough_folds(FOLDS)
+    folds = trials.used_folds(FOLDS) if every_fold else trials.enough_folds(FOLDS)
 
     def last_fit(fold: int) -> Fit:
         if fold == NO_FOLD:

@@ -1,6 +1,7 @@
 """Rebuilds dashboard/ after anything has changed."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
@@ -12,7 +13,8 @@ from triage.dashboard.schemas import TABLES
 from triage.errors import InputError, TransientError, without_cells
 from triage.progress import log
 from triage.project import Project
-from triage.state import snapshot, status
+from triage.state import reviewers, snapshot, status
+from triage.state.reviewers import Reviewer
 from triage.state.status import BatchRate
 from triage.workspace import delivery, files, models, reviews, runs
 from triage.workspace.folder import Workspace
@@ -24,41 +26,44 @@ MOST_PROBLEMS = 20
 Rows = list[dict[str, Any]]
 
 
-def _of_state(
-    project: Project, ledger: pa.Table, count: bool
-) -> tuple[Rows, list[BatchRate], Rows]:
-    """The queues, as counted now or else when they last were, the reviews' rates, and the rules."""
+@dataclass
+class _OfState:
+    queues: Rows  # as counted now, or else when they last were
+    rates: Sequence[BatchRate] = ()
+    reviewers: Sequence[Reviewer] = ()
+    by_rule: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+
+
+def _of_state(project: Project, ledger: pa.Table, count: bool) -> _OfState:
     count = count or (pc.sum(ledger["scored"]).as_py() or 0) <= QUICK_ROWS
-    last = (
+    queues = (
         [] if count else [r for r in table(project.workspace, "queues").to_pylist() if r["exact"]]
     )
     if not count and not reviews.paths(project.workspace, reviews.BATCHES):
-        return last, [], figures.of_rules(ledger, {})
+        return _OfState(queues)
     with snapshot.opened(project.workspace, project.settings.review, articles=count) as state:
-        rates = status.rates(state, by_batch=True)
-        rules = figures.of_rules(ledger, status.verdicts_by_rule(state))
-        if not count:
-            return last, rates, rules
-        stamp = {"as_of": state.now, "exact": True}
-        backlogs = status.backlogs(state)
-        return (
-            [one.plain() | stamp | {"queue": name} for name, one in backlogs.items()],
-            rates,
-            rules,
-        )
+        if count:
+            stamp, backlogs = {"as_of": state.now, "exact": True}, status.backlogs(state)
+            queues = [one.plain() | stamp | {"queue": name} for name, one in backlogs.items()]
+        if not reviews.paths(project.workspace, reviews.BATCHES):
+            return _OfState(queues)
+        rates, by_rule = status.rates(state, by_batch=True), status.verdicts_by_rule(state)
+        return _OfState(queues, rates, reviewers.agreement(state), by_rule)
 
 
 def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
     workspace = project.workspace
     with workspace.lock("rebuilding the dashboard"), workspace.scratch() as scratch:
         ledger = runs.ledger(workspace)
-        queues, rates, rules = _of_state(project, ledger, exact)
-        work = sum(queue["days_of_work"] for queue in queues) if queues else None
-        built = figures.of_runs(ledger, alerts.of_reviews(work, rates, project.settings.review))
+        found = _of_state(project, ledger, exact)
+        work = sum(queue["days_of_work"] for queue in found.queues) if found.queues else None
+        latest = alerts.of_reviews(work, found.rates, project.settings.review)
+        built = figures.of_runs(ledger, latest + alerts.of_reviewers(found.reviewers))
         for name, rows in (
-            ("queues", queues),
-            ("reviews", [rate.plain() for rate in rates]),
-            ("rules", rules),
+            ("queues", found.queues),
+            ("reviews", [rate.plain() for rate in found.rates]),
+            ("reviewers", [one.plain() for one in found.reviewers]),
+            ("rules", figures.of_rules(ledger, found.by_rule)),
             ("models", models.listing(workspace).plain()["models"]),
         ):
             built[name] = pa.Table.from_pylist(rows, TABLES[name])
@@ -110,8 +115,11 @@ def kept_aside(model_id: str, why: str | None) -> Alert:
 def current_alerts(workspace: Workspace, built: dict[str, pa.Table]) -> list[Alert]:
     """The last run's alerts, with those of the backlog and the reviews."""
     drift, last = built["drift"], built["runs"]["run_id"][-1:].to_pylist()
+    odd = [one["reviewer"] for one in built["reviewers"].to_pylist() if one["stands_out"]]
     return [
-        alerts.with_culprits(alerts.raised(Measure(**row), run_id), runs.summary(workspace, run_id))
+        alerts.with_culprits(
+            alerts.raised(Measure(**row), run_id), runs.summary(workspace, run_id), odd
+        )
         for row in drift.filter(drift["alert"]).to_pylist()
         if (run_id := row.pop("run_id")) in last
     ]

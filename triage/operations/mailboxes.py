@@ -40,7 +40,7 @@ def new_in_inbox(project: Project) -> list[Source]:
 def take_verdicts(project: Project) -> verdicts.ImportResult | None:
     """Files stay where they are. One with any problem is tried again, and so stays reported."""
     found = new_in_inbox(project)
-    if not found or not project.has_runs():
+    if not found or not (project.has_runs() or project.has_batches()):
         return None
     result = verdicts.import_files(project, found, Files())
     wrong = {problem.file for problem in result.problems}

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from functools import partial
 
 from triage.dashboard.alerts import LASTING, Alert
@@ -14,8 +13,8 @@ from triage.project import Project
 from triage.records import Record
 from triage.review.verdicts import ImportResult
 from triage.runner import DIRECT, Runner
-from triage.scoring import intake, revising, score
-from triage.scoring.revising import Revision
+from triage.scoring import catching_up, intake, revising, score
+from triage.scoring.earlier import Revision
 from triage.scoring.score import ScoreResult
 from triage.training import retraining
 from triage.training.train import TrainResult
@@ -27,7 +26,9 @@ class Chores(Record):
 
     imported: ImportResult | None
     trained: TrainResult | None
+    labels_needed: int | None = None  # at least, until there is a model
     revised: Revision | None = None
+    caught_up: Revision | None = None  # on the articles that came before the first model
     outbox: Outbox | None
     alerts: list[Alert]
     problems: list[Alert]  # what went wrong without stopping the run
@@ -37,10 +38,19 @@ class RunResult(Chores, ScoreResult):
     pass
 
 
-NO_CHORES = Chores(imported=None, trained=None, revised=None, outbox=None, alerts=[], problems=[])
+NO_CHORES = Chores(
+    imported=None,
+    trained=None,
+    labels_needed=None,
+    revised=None,
+    caught_up=None,
+    outbox=None,
+    alerts=[],
+    problems=[],
+)
 
 
-def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult:
+def _steps(project: Project, runner: Runner, problems: list[Alert], trains: bool) -> RunResult:
     # 1. Import the verdicts in the inbox.
     take_verdicts = partial(mailboxes.take_verdicts, project)
     imported = runner.step("import verdicts", take_verdicts, repeatable=True)
@@ -48,12 +58,13 @@ def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult
     # 2. If the labels changed: ingest labels, features, train. See training/train.py.
     trained = None
     with _unless_training_fails(project, problems):
-        trained = retraining.retrain(project, runner)
+        trained = retraining.retrain(project, runner) if trains else None
 
-    # 3. Apply changed rules to the unexpired articles. Then, for what is new: ingest, score,
-    # route, publish. See scoring/score.py.
+    # 3. Apply changed rules, and the first model, to the unexpired articles. Then, for what is
+    # new: ingest, score, route, publish. See scoring/score.py.
     revised = runner.step("apply rules", partial(revising.revise, project), repeatable=True)
-    for reason in revised.unreadable if revised else ():
+    caught_up = runner.step("catch up", partial(catching_up.catch_up, project), repeatable=True)
+    for reason in (reason for one in (revised, caught_up) if one for reason in one.unreadable):
         _report(problems, "file_left_out", reason)
     scored = score.score(project, None, scheduled=True, runner=runner)
     problems += [Alert(measure="file_left_out", message=file.reason) for file in scored.left_out]
@@ -69,13 +80,15 @@ def _steps(project: Project, runner: Runner, problems: list[Alert]) -> RunResult
 
     # 6. Drop expired text, and rebuild the dashboard.
     dropped = retention.drop_expired_text(project)
-    changed = imported or trained or revised or scored.run_id or outbox or dropped
+    changed = imported or trained or revised or caught_up or scored.run_id or outbox or dropped
     alerts = _alerts(project, scored, trained) if changed else []
 
     chores = Chores(
         imported=imported,
         trained=trained,
+        labels_needed=retraining.labels_needed(project),
         revised=revised,
+        caught_up=caught_up,
         outbox=outbox,
         alerts=alerts,
         problems=problems,
@@ -96,11 +109,11 @@ def _report(problems: list[Alert], measure: str, message: str) -> None:
 
 @contextmanager
 def _unless_training_fails(project: Project, problems: list[Alert]) -> Iterator[None]:
-    """The run goes on with the live model, if there is one."""
+    """The run goes on with the live model, or without one if the site has no labelled files."""
     try:
         yield
     except Exception as error:
-        if models.live_id(project.workspace) is None:
+        if project.settings.input.labelled and not models.ids(project.workspace):
             raise
         message = f"Training failed, so the live model stays: {first_line(error)}"
         _report(problems, "training_failed", message)
@@ -119,18 +132,15 @@ def check(project: Project) -> None:
     places = project.settings.input
     if not places.articles and not places.database:
         raise InputError("There is nothing to run on: set input.articles in triage.toml.")
-    if not places.labelled and not models.ids(project.workspace):
-        raise InputError(
-            "There is no model: set input.labelled in triage.toml, or run `triage train`."
-        )
 
 
-def idle(project: Project) -> RunResult | None:
+def idle(project: Project, *, trains: bool = True) -> RunResult | None:
     """The result of a run that would have nothing to do, or None if it has something."""
     check(project)
     if (
         project.settings.input.database  # only the query itself can tell
-        or retraining.is_due(project)
+        or (trains and retraining.is_due(project))
+        or catching_up.is_due(project)
         or revising.is_due(project)
         or mailboxes.new_in_inbox(project)
         or mailboxes.outbox_is_due(project)
@@ -141,15 +151,16 @@ def idle(project: Project) -> RunResult | None:
     found = intake.find(project, None, scheduled=True)
     if found.new or found.moved:
         return None
-    return RunResult(**score.no_run(found).fields(), **NO_CHORES.fields())
+    chores = NO_CHORES.changed(labels_needed=retraining.labels_needed(project))
+    return RunResult(**score.no_run(found).fields(), **chores.fields())
 
 
-def run(project: Project, runner: Runner = DIRECT) -> RunResult:
+def run(project: Project, runner: Runner = DIRECT, *, trains: bool = True) -> RunResult:
     """One run at a time. Its problems, or its failure, are noted for the dashboard."""
     problems: list[Alert] = []
     with project.workspace.lock("running"):
         try:
-            result = idle(project) or _steps(project, runner, problems)
+            result = idle(project, trains=trains) or _steps(project, runner, problems, trains)
         except Exception as error:
             message = f"The last run failed: {first_line(error)}"
             problems.append(Alert(measure="run_failed", message=message))
@@ -169,7 +180,4 @@ def train_only(project: Project, runner: Runner = DIRECT) -> Chores:
 
 
 def score_only(project: Project, runner: Runner = DIRECT) -> RunResult:
-    models.live(project.workspace)
-    unlabelled = project.settings.input.model_copy(update={"labelled": ()})
-    settings = project.settings.model_copy(update={"input": unlabelled})
-    return run(replace(project, settings=settings), runner)
+    return run(project, runner, trains=False)

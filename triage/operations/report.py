@@ -8,7 +8,7 @@ from triage.pages import report
 from triage.project import Project
 from triage.records import Record
 from triage.routing.routes import Thresholds
-from triage.training import thresholds
+from triage.training import retraining, thresholds
 from triage.workspace import delivery, models
 from triage.workspace.folder import Workspace
 
@@ -34,7 +34,12 @@ def write(project: Project, place: str) -> ReportResult:
     live = models.live_id(workspace)
     card = _at_thresholds_in_use(workspace, live) if live else None
     page = report.page(
-        built, [one.message for one in wrong], card, project.settings, workspace.clock()
+        built,
+        [one.message for one in wrong],
+        card,
+        project.settings,
+        workspace.clock(),
+        retraining.labels_needed(project),
     )
     with workspace.scratch() as scratch:
         (scratch / "report.html").write_text(page, "utf-8")

@@ -53,12 +53,14 @@ def _quality(model: Model) -> Iterator[Chart]:
 
     def precision_recall(axes: Axes) -> None:
         for end, name, colour in (("high", "good", GOOD), ("low", "bad", BAD)):
+            if not model.validation().has_end(end):
+                continue
             curve = goals.curve(model.validation(), end)
             shown = np.unique(np.geomspace(1, len(curve.recall), CURVE_POINTS).astype(int)) - 1
             axes.plot(curve.recall[shown], curve.precision[shown], color=colour, label=name)
 
     def calibration(axes: Axes) -> None:
-        axes.plot([0, 1], [0, 1], "--", color=PLAIN)
+        axes.plot(model.head.span, model.head.span, "--", color=PLAIN)
         axes.plot(*metrics.calibration_curve(scores, grades, weights)[1:], "o-", color=GOOD)
 
     note = "Each end, as its threshold loosens."
@@ -121,8 +123,16 @@ def _boundary(model: Model) -> Chart:
 
 
 def page(model: Model) -> str:
+    lowest, highest = model.head.span
     learnt = [_effect(model, name) for name in model.head.layout.features.numeric]
     learnt += [_boundary(model)] if model.card.points else []
     return drawing.render(
-        "card.html", card=model.card.plain(), quality=list(_quality(model)), learnt=learnt
+        "card.html",
+        card=model.card.plain(),
+        quality=list(_quality(model)),
+        learnt=learnt,
+        ends={
+            "good": "good" if highest == 1 else "ordinary",
+            "bad": "ordinary" if lowest else "bad",
+        },
     )

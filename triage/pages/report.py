@@ -127,7 +127,7 @@ def _trends(runs: Rows, reviews: Rows, drift: Rows) -> Iterator[Chart]:
 
 
 def _histogram(runs: Rows, bins: Rows) -> list[Chart]:
-    scoring = [run for run in runs if run["scored"]]
+    scoring = [run for run in runs if run["scored"] and run["model_id"]]
     if not scoring:
         return []
     last, counts = scoring[-1], np.zeros(HISTOGRAM_BINS)
@@ -161,6 +161,7 @@ def page(
     card: Card | None,
     settings: Settings,
     now: datetime,
+    labels_needed: int | None,
 ) -> str:
     zone, every_run = ZoneInfo(settings.schedule.timezone), built["runs"].to_pylist()
 
@@ -196,6 +197,8 @@ def page(
         ],
         breakdowns=_breakdowns(of_runs("breakdown")),
         rules=built["rules"].to_pylist(),
+        reviewers=built["reviewers"].to_pylist(),
+        labels_needed=labels_needed,
         routes=(*QUEUES, PASS),
         card=card and card.plain(),
         newest=built["models"][-1:].to_pylist(),

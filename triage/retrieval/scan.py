@@ -63,20 +63,18 @@ class Scan:
         self.gone: list[str] = []  # those of them that may come back
         self.unreadable: dict[str, str] = {}
 
-    def _spec(self, stored: str | None, model_id: str) -> ArticleSpec:
+    def _spec(self, stored: str | None, model_id: str | None) -> ArticleSpec:
         """Runs of format 1 did not record their settings."""
         project = self._project
         options = Input.model_validate_json(stored) if stored else project.settings.input
-        head = models.card(project.workspace, model_id).head
-        assert head
+        head = models.card(project.workspace, model_id).head if model_id else None
+        features = (head or project.settings).features
         return ArticleSpec(
             options,
-            needs_text=head.has_text,
-            features=head.features.columns,
-            numeric=tuple(dict.fromkeys([*head.features.numeric, *self._numeric])),
-            required={
-                n: why for n, why in self._required.items() if n not in head.features.columns
-            },
+            needs_text=head.has_text if head else bool(options.text),
+            features=features.columns,
+            numeric=tuple(dict.fromkeys([*features.numeric, *self._numeric])),
+            required={n: why for n, why in self._required.items() if n not in features.columns},
             optional=options.kept,
             erased=project.erased(),
         )

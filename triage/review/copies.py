@@ -3,7 +3,7 @@
 import numpy as np
 
 from triage.compiled import Codes
-from triage.features import strings, text
+from triage.features import alphabet, strings, text
 from triage.features.alphabet import NEWEST
 
 BANDS, BAND_HASHES = 16, 3
@@ -16,7 +16,9 @@ MOST_TRIED = 8  # families that one band can lead to
 
 def signatures(texts: strings.Strings) -> list[Codes | None]:
     """A signature for each text that has features."""
-    buckets, sizes, _ = text.list_features(strings.buffers(texts), NEWEST, subwords=False)
+    buckets, sizes, _ = text.list_features(
+        strings.buffers(texts), alphabet.load(NEWEST), subwords=False
+    )
     if not len(buckets):
         return [None] * len(sizes)
     starts, buckets = (np.cumsum(sizes) - sizes)[sizes > 0], buckets + np.uint32(1)

@@ -4,6 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from itertools import cycle, islice
 
 from triage.errors import InputError, listed
 from triage.ingest.headers import name_key
@@ -41,20 +42,35 @@ def deadlocked(ties: Ties, reviewers: Sequence[str]) -> frozenset[str]:
 def _noted(item: Item, voters: set[str]) -> Item:
     if not voters or item.queue == AUDIT:
         return item
-    return noted(item, f"a tie: for someone other than {', '.join(sorted(voters))}")
+    why = "a tie" if len(voters) > 1 else "a second opinion"
+    return noted(item, f"{why}: for someone other than {', '.join(sorted(voters))}")
 
 
-def deal(items: Sequence[Item], reviewers: Sequence[str], twice: int, ties: Ties) -> list[Item]:
+def _pairs(reviewers: Sequence[str]) -> list[tuple[str, str]]:
+    """Each pair both ways round, in an order that spreads them evenly over the reviewers."""
+    count = len(reviewers)
+    return [
+        (reviewers[n], reviewers[(n + gap) % count])
+        for gap in range(1, count)
+        for n in range(count)
+    ]
+
+
+def deal(
+    items: Sequence[Item], reviewers: Sequence[str], twice: int, ties: Ties, batches: int = 0
+) -> list[Item]:
     """Each item goes to whoever has the fewest so far, so that everyone gets some of each head. A
-    tie goes to one who has not voted on it, and `twice` evenly spaced others to two reviewers."""
+    tie goes to one who has not voted on it, and `twice` evenly spaced others to two reviewers. The
+    pairs take turns, across the `batches` so far, so that everyone is compared with everyone."""
     items = [_noted(item, ties.get(item.content_hash, set())) for item in items]
     if not reviewers:
         return items
     doubled, load, dealt = {n * len(items) // twice for n in range(twice)}, Counter[str](), []
+    pairs = islice(cycle(_pairs(reviewers)), batches * twice, None)
     for place, item in enumerate(items):
         voters = ties.get(item.content_hash, set())
         free = sorted((n for n in reviewers if name_key(n) not in voters), key=load.__getitem__)
-        for name in free[: 1 + (place in doubled and not voters)]:
+        for name in next(pairs) if place in doubled and not voters else free[:1]:
             load[name] += 1
             dealt.append(replace(item, assigned=name))
     return dealt

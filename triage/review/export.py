@@ -7,10 +7,11 @@ from pathlib import Path
 
 from triage import tables
 from triage.errors import InputError
+from triage.ingest.headers import name_key
 from triage.progress import log
 from triage.project import Project
 from triage.records import Record
-from triage.review import dealing, items, reasons, selection, sheets, verdicts
+from triage.review import dealing, items, reasons, rechecks, selection, sheets, verdicts
 from triage.review.items import Item
 from triage.review.selection import Request
 from triage.state import snapshot, suspects, votes
@@ -27,6 +28,7 @@ class ExportResult(Record):
     confirm_bad: int = 0
     audit: int = 0
     found: int = 0
+    label: int = 0
     files: list[str]
 
 
@@ -66,6 +68,7 @@ def _result(batch: Path, places: Iterable[str]) -> ExportResult:
         confirm_bad=counts[tables.CONFIRM_BAD],
         audit=counts[tables.AUDIT],
         found=counts[tables.FOUND],
+        label=counts[tables.LABEL],
         files=list(places),
     )
 
@@ -130,9 +133,18 @@ def hand_out(
     number = max(reviews.upcoming(project.workspace, reviews.BATCHES), least_number)
     batch = items.write_batch(state, reasons.added(project, state, chosen), number, place)
     result = _deliver(project, batch, place, force)
-    with suppress(OSError):  # a cache, which scoring can rebuild
-        suspects.save(state, result.batch_id)
+    if not result.label:
+        with suppress(OSError):  # a cache, which scoring can rebuild
+            suspects.save(state, result.batch_id)
     return result
+
+
+def _second_opinions(state: State, reviewer: str, size: int, names: Sequence[str]) -> list[Item]:
+    chosen, others = (
+        rechecks.choose(state, reviewer, size),
+        [n for n in names if name_key(n) != reviewer],
+    )
+    return dealing.deal(chosen, others, 0, {item.content_hash: {reviewer} for item in chosen})
 
 
 def export(
@@ -143,10 +155,12 @@ def export(
     queue: str | None = None,
     category: str | None = None,
     reviewers: Sequence[str] = (),
+    recheck: str | None = None,
     force: bool = False,
     skip_empty: bool = False,
     least_number: int = 1,
 ) -> ExportResult:
+    """`recheck` names a reviewer whose lone verdicts are handed out, in place of the queues."""
     workspace, review = project.workspace, project.settings.review
     check(place)
     project.check_has_runs()
@@ -157,6 +171,9 @@ def export(
     if (finished := finish_interrupted(project)) and is_a_retry:
         return finished
     with workspace.lock(reviews.LOCK), snapshot.opened(workspace, review) as state:
+        if recheck:
+            second = _second_opinions(state, name_key(recheck), size, names)
+            return hand_out(project, state, second, place, force=force)
         ties = votes.ties(state)
         if stuck := dealing.deadlocked(ties, names):
             log.warning(
@@ -167,7 +184,7 @@ def export(
             return ExportResult(batch_id=None, rows=0, files=[])
         if len(chosen) < size - doubles:
             doubles = min(doubles, dealing.doubles(2 * len(chosen), names, review.overlap / 2))
-        dealt = dealing.deal(chosen, names, doubles, ties)
+        dealt = dealing.deal(chosen, names, doubles, ties, reviews.last(workspace, reviews.BATCHES))
         return hand_out(project, state, dealt, place, force=force, least_number=least_number)
 
 

@@ -65,7 +65,7 @@ class Search:
 class Match(Record):
     article_id: str
     likeness: float | None  # from 0 to 1, to the example
-    score: float
+    score: float | None
     route: str
     decision: str
     text: str  # its start
@@ -172,7 +172,9 @@ def _searched(project: Project, state: State, search: Search) -> tuple[list[Row]
     for problem in problems:
         log.warning("%s Only the texts that its runs kept were searched.", problem)
     # Of equally good matches, the worst article comes first.
-    order = sorted(_current(state, found), key=lambda r: (-r[LIKENESS], r["score"], r["sequence"]))
+    order = sorted(
+        _current(state, found), key=lambda r: (-r[LIKENESS], r["score"] or 0, r["sequence"])
+    )
     return order, problems
 
 

@@ -21,10 +21,10 @@ class Item:
     article_id: str
     content_hash: str
     queue: str  # see `tables.BATCH`
-    route: str
-    score: float
-    run_id: str
-    model_id: str
+    route: str | None  # these two are None for a label
+    run_id: str | None
+    score: float | None  # these two are None without a model
+    model_id: str | None
     category: str | None
     text: str | None  # perhaps just its start; None if the workspace does not have it
     columns: Mapping[str, str | float | None]  # the user's, by their names in our tables

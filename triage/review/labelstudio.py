@@ -31,7 +31,7 @@ def _task(row: dict[str, Any]) -> bytes:
     # PostgreSQL, which Label Studio may run on, has no room for NUL.
     data = {n: v.replace("\0", " ") if isinstance(v, str) else v for n, v in data.items()}
     predictions = []
-    if choice := EXPECTED.get(row["queue"]):
+    if (choice := EXPECTED.get(row["queue"])) and row["score"] is not None:
         result = {"from_name": "verdict", "to_name": "text", "type": "choices"}
         predictions.append(
             {

@@ -1,7 +1,7 @@
 """Tells reviewers what pushed each item's score towards its queue."""
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -24,7 +24,7 @@ LEAST_MORE = 5  # of an author's articles, for a reviewer to be told
 
 class Reasons(NamedTuple):
     words: str
-    highlights: list[dict[str, int]]
+    highlights: list[Mapping[str, int]]
 
 
 def _quoted(phrase: str) -> str:
@@ -64,9 +64,9 @@ def _with_authors(project: Project, state: State, items: Sequence[Item]) -> Sequ
     ]
 
 
-def _reasons(explanation: Explanation, queue: str) -> Reasons:
+def of_explanation(explanation: Explanation, *, towards_good: bool) -> Reasons:
     """A text's length is a reason only where nothing else says more."""
-    parts = explanation.strongest(REASONS + 1, 1 if queue == tables.CONFIRM_GOOD else -1)
+    parts = explanation.strongest(REASONS + 1, 1 if towards_good else -1)
     parts = [part for part in parts if abs(part.contribution) >= LEAST_PART]
     parts = [part for n, part in enumerate(parts) if not n or part != explanation.length][:REASONS]
     words = ", ".join(map(_in_words, parts)) or f"{BASE} {explanation.base:+.2f}"
@@ -83,7 +83,9 @@ def _by_one_model(project: Project, model_id: str, items: Sequence[Item]) -> dic
         )
         rows = stored.select(["content_hash", "queue"]).take(usable["row"]).to_pylist()
         explanations = explainer.explain(usable)
-        found |= {row["content_hash"]: _reasons(next(explanations), row["queue"]) for row in rows}
+        for row in rows:
+            is_good = row["queue"] == tables.CONFIRM_GOOD
+            found[row["content_hash"]] = of_explanation(next(explanations), towards_good=is_good)
         explanations.close()  # a long text's is large
     return found
 
@@ -92,7 +94,7 @@ def added(project: Project, state: State, items: Sequence[Item]) -> list[Item]:
     """Each by the model that scored it. An audit's item shows nothing that a model thinks."""
     by_model, found = defaultdict[str, list[Item]](list), dict[str, Reasons]()
     for item in items:
-        if item.queue != tables.AUDIT:
+        if item.queue != tables.AUDIT and item.model_id:
             by_model[item.model_id].append(item)
     for model_id, theirs in by_model.items():
         found |= _by_one_model(project, model_id, theirs)
@@ -103,7 +105,7 @@ def added(project: Project, state: State, items: Sequence[Item]) -> list[Item]:
     def shown(item: Item) -> Item:
         if item.queue == tables.AUDIT:
             return replace(item, category=None)
-        words, highlights = found.get(item.content_hash, Reasons("", []))
+        words, highlights = found.get(item.content_hash, Reasons("", list(item.highlights or ())))
         ruled = _of_rules(item, rulebook)
         words = "; ".join(filter(None, (item.note, ruled.words, words)))
         return replace(item, reasons=words, highlights=ruled.highlights + highlights)

@@ -12,6 +12,7 @@ from triage.review.items import Item, noted
 from triage.state import queues
 from triage.state.snapshot import State
 from triage.tables import AUDIT, CONFIRM_BAD, CONFIRM_GOOD, FOUND
+from triage.workspace import models
 
 RULES_SHARE, WAVES_SHARE = 0.5, 0.3  # of a batch at most, while other articles wait
 PASSED_SHARE = 2 / 3  # of the audit, at least
@@ -35,7 +36,7 @@ def _edits(project: Project, state: State, request: Request) -> list[Item]:
         found = [
             one for one in queues.edits(state, queue) if one.content_hash not in request.excluded
         ]
-        whole = rows.whole(project, state, found[: request.size])
+        whole = rows.whole(project, state, found[: None if request.category else request.size])
         items += (noted(Item.of_row(row, queue), EDIT_NOTES[queue]) for row in whole)
     return [item for item in items if request.category in (None, item.category)]
 
@@ -96,7 +97,8 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
     The places go, in this order of precedence, to:
 
     1. the audit, which gets `review.audit_share` of them unless the request names a queue or a
-       category. If the queues cannot fill the batch, the audit shrinks in proportion;
+       category. If the queues cannot fill the batch, the audit shrinks in proportion. Until
+       there is a model it gets all that the rest leaves, and at least half;
     2. the edits of suppressed articles, whatever they score, and a few members of each wave;
     3. what rules have sent, up to RULES_SHARE of the rest;
     4. the heads of the two queues, divided by `review.good_share`. Returns to a promoted text lead
@@ -108,7 +110,9 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
     size, share, good_share = request.size, state.review.audit_share, state.review.good_share
     if request.queue == AUDIT:
         return _audit(state, size, set(request.excluded))
-    share = 0 if request.queue or request.category else share
+    is_mixed = not request.queue and not request.category
+    is_labelling = is_mixed and not models.ids(project.workspace)
+    share = 1 - RULES_SHARE if is_labelling else share * is_mixed
     slots, author = round(size * share), project.settings.input.author
     queues.prefetch(state, request.category)
     edits = _edits(project, state, request)[: size - slots]
@@ -141,12 +145,18 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
         return [*leading, *sent, *ends]
 
     found = len(filled(size - slots))
-    if share < 1:
+    if is_labelling:
+        slots = size - found
+    elif share < 1:
         slots = min(slots, math.ceil(found * share / (1 - share) - 1e-9))
-    # The audit may draw from the heads too, or it would be no fair sample.
-    audit = _audit(state, slots, first)
-    audited = {item.content_hash for item in audit}
-    places.contents |= audited
-    for one in (*ruled, good, bad):
-        one.drop(audited)
-    return [*filled(size - len(audit)), *audit]
+    while True:
+        # The audit may draw from the heads too, or it would be no fair sample.
+        audit = _audit(state, slots, first)
+        audited = {item.content_hash for item in audit}
+        places.contents |= audited
+        for one in (*ruled, good, bad):
+            one.drop(audited)
+        batch = [*filled(size - len(audit)), *audit]
+        if not is_labelling or len(batch) == size or len(audit) < slots:
+            return batch
+        slots += size - len(batch)

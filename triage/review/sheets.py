@@ -108,8 +108,9 @@ def _workbook(sheet: Sheet, path: Path) -> None:
             shown = row["text"][: LINE_CHARS * MOST_LINES].splitlines()
             lines = sum(len(line.encode("gb18030")) // LINE_CHARS + 1 for line in shown)
             page.set_row(place, LINE_POINTS * min(max(lines, 4), MOST_LINES))
-        verdict, choices = names.index("verdict"), {"validate": "list", "source": list(GRADES)}
-        page.data_validation(1, verdict, max(place, 1), verdict, choices)
+        if "verdict" in names:
+            verdict, choices = names.index("verdict"), {"validate": "list", "source": list(GRADES)}
+            page.data_validation(1, verdict, max(place, 1), verdict, choices)
         page.autofilter(0, 0, place, len(names) - 1)
         page.freeze_panes(1, 0)
     path.write_bytes(packed.getvalue())

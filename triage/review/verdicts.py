@@ -72,7 +72,8 @@ def _record(project: Project, verdicts: Sequence[Verdict]) -> None:
 
 def import_files(project: Project, found: Sequence[Source], options: Files) -> ImportResult:
     """A file that cannot be read is named in `problems`, with no row; the others are taken."""
-    project.check_has_runs()
+    if not project.has_batches():
+        project.check_has_runs()
     read, problems = [], []
     for source in sorted(found, key=lambda source: source.modified):
         try:

@@ -10,14 +10,13 @@ import numpy as np
 
 from triage.compiled import Floats, Hashes, Ints
 from triage.features.strings import mixed
-from triage.settings import Review
 
 # An export favours passed articles, which may be few, and several exports may follow one run.
 EXPORTS_IN_A_SAMPLE = 4
 
 
-def size(review: Review) -> int:
-    return int(np.ceil(review.capacity * review.audit_share)) * EXPORTS_IN_A_SAMPLE
+def size(of_an_export: float) -> int:
+    return int(np.ceil(of_an_export)) * EXPORTS_IN_A_SAMPLE
 
 
 def draws(content_keys: Hashes, seed: int) -> Floats:

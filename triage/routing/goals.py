@@ -8,7 +8,7 @@ import numpy as np
 from triage.compiled import Floats, Hashes
 from triage.errors import InputError
 from triage.routing.quotas import ThresholdPlan
-from triage.routing.routes import Thresholds
+from triage.routing.routes import NO_QUEUES, Thresholds
 from triage.settings import Goal, Routing
 
 LEAST_ROWS = 10  # that a precision may rest on
@@ -20,6 +20,10 @@ class Validation(NamedTuple):
     scores: Floats
     grades: Floats
     weights: Floats
+
+    def has_end(self, end: str) -> bool:
+        """A queue whose grade has no labels is off."""
+        return bool((self.grades == (end == "high")).any())
 
 
 @dataclass(frozen=True)
@@ -109,7 +113,9 @@ def plan(routing: Routing, validation: Validation) -> ThresholdPlan:
     """Solve the goals that do not depend on a run. Raises InputError if one is out of reach."""
     solved: dict[str, float | Goal] = {"low": routing.low, "high": routing.high}
     for end, goal in solved.items():
-        if isinstance(goal, Goal) and not goal.is_quota:
+        if not validation.has_end(end):
+            solved[end] = getattr(NO_QUEUES, end)
+        elif isinstance(goal, Goal) and not goal.is_quota:
             solved[end] = _solve(goal, curve(validation, end), end)
     low, high = solved.values()
     if not isinstance(low, Goal) and not isinstance(high, Goal) and low > high:

@@ -20,6 +20,9 @@ class Thresholds:
     high: float
 
 
+NO_QUEUES = Thresholds(0.0, 1.0)
+
+
 @dataclass(frozen=True)
 class Routed:
     codes: Bytes  # each article's route, as a place in ROUTES
@@ -55,7 +58,7 @@ def assign(
     if rulebook.rules:
         deciding = articles[DECIDING].to_numpy()
         sent, kept = (rulebook.have_action(deciding, action) for action in ("review", "pass"))
-        codes[sent], priorities[sent] = BAD, (lead + (1 - scores) * impacts)[sent]
+        codes[sent], priorities[sent] = BAD, (lead + np.nan_to_num(1 - scores) * impacts)[sent]
         codes[kept], priorities[kept] = PASSED, np.nan
     return Routed(codes, priorities)
 

@@ -37,7 +37,10 @@ class Explained(Record):
 
 def _parts(explanation: Explanation, top: int) -> list[Part]:
     shown = [Part(feature=BASE, contribution=explanation.base)]
-    for name, contribution, span in explanation.strongest(top):
+    for name, contribution, span in (
+        *filter(None, [explanation.scale]),
+        *explanation.strongest(top),
+    ):
         place = {"start": span[0], "end": span[1]} if span else {}
         shown.append(Part(feature=name, contribution=contribution, **place))
     rest = explanation.logit - sum(part.contribution for part in shown)
@@ -72,7 +75,7 @@ def explain(
 
 
 def explain_article(project: Project, article_id: str, text: str | None, top: int) -> Explained:
-    """By the model that scored it. `text` is for when its source is gone."""
+    """By the model that scored it, or else the live one. `text` is for when its source is gone."""
     from triage.retrieval import rows as stored_rows
     from triage.state import snapshot  # DuckDB is slow to import
 
@@ -84,7 +87,8 @@ def explain_article(project: Project, article_id: str, text: str | None, top: in
         if row["text"] is None:
             raise InputError(f"{stored_rows.why_no_text(row)} Give the text after --id ID.")
         whole = row[WHOLE_TEXT].read_bytes().decode() if WHOLE_TEXT in row else row["text"]
-    model = models.load(project.workspace, row["model_id"])
+    workspace, model_id = project.workspace, row["model_id"]
+    model = models.load(workspace, model_id) if model_id else models.live(workspace)
     columns = {
         name: row.get(tables.parsed(name), row.get(tables.carried(name)))
         for name in model.head.layout.features.columns

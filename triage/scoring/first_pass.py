@@ -44,10 +44,18 @@ class ScoredShard:
     failed: dict[str, str] = field(default_factory=dict)  # why, by file
 
 
+class KnownArticles(Shard):
+    """Its pieces hold articles of earlier runs, in place of rows as they were read."""
+
+
 def _articles(shard: Shard, run: OpenRun, scored: ScoredShard | None = None) -> Iterator[pa.Table]:
     """The shard's usable rows, numbered. All rows' keys, and the rejected rows, go to `scored`."""
     first = sequences.first_of_shard(runs.number(run.run_id), shard.index)
     for batch in shard.batches(run.spec, scored.failed if scored else {}):
+        if isinstance(shard, KnownArticles):
+            yield batch.append_column("sequence", pa.array(first + np.arange(len(batch))))
+            first += len(batch)
+            continue
         usable, rejects = articles.convert(batch, run.spec, first)
         first += len(batch)
         if scored:
@@ -71,9 +79,11 @@ def text_columns(usable: pa.Table, run: OpenRun) -> pa.Table:
     return usable.select(["sequence", "text", *others])
 
 
-def _unknown_words(usable: pa.Table, model: Model, expected_rows: float) -> Floats:
+def _unknown_words(usable: pa.Table, model: Model | None, expected_rows: float) -> Floats:
     """Each sampled text's share of words that the model has not met. NaN for the others."""
     shares = np.full(len(usable), np.nan)
+    if model is None:
+        return shares
     sampled = np.arange(0, len(usable), int(expected_rows // DRIFT_SAMPLE) + 1)[:DRIFT_SAMPLE]
     shares[sampled] = vocabulary.unknown_shares(
         usable["text"].take(sampled), model.vocabulary, model.head.reading
@@ -86,7 +96,7 @@ def score(shard: Shard, run: OpenRun) -> ScoredShard:
     scores, texts, rejects, row_keys = (Spool(run.scratch / f"{attempt}-{n}") for n in range(4))
     scored = ScoredShard(shard, scores, texts, rejects, row_keys)
     expected_rows = max(shard.rows / max(shard.share, 1e-9), 1)
-    likely_drawn = 2 * audit.size(settings.review) / expected_rows
+    likely_drawn = 2 * run.sample_size / expected_rows
     parked = ["article_id", "content_hash", "source", "row", "updated", "sequence", *run.kept]
     parked += routes.inputs(settings.routing)
     rulebook = run.rulebook
@@ -106,7 +116,9 @@ def score(shard: Shard, run: OpenRun) -> ScoredShard:
         columns |= {"draw": draws, IS_SUSPECT: is_suspect}
         columns[UNKNOWN_WORDS] = _unknown_words(usable, models.main, expected_rows)
         scores.append(pa.table(columns))
-        likely = run.plan.likely_queued(columns["score"].to_numpy(), expected_rows)
+        likely = run.plan.likely_queued(
+            columns["score"].to_numpy(zero_copy_only=False), expected_rows
+        )
         likely |= rulebook.have_action(columns[DECIDING].to_numpy(), "review")
         texts.append(text_columns(usable, run).filter(likely | is_suspect | (draws < likely_drawn)))
     return scored

@@ -81,11 +81,11 @@ def _signed(parked: Parked) -> Iterator[tuple[Bytes, Ints]]:
         yield np.concatenate(signed), np.concatenate(numbers)
 
 
-def _is_cleared(project: Project, signature: Bytes) -> bool:
+def _is_cleared(project: Project, earlier: Sequence[dict[str, Any]], signature: Bytes) -> bool:
     """Whether reviewers have read members of this family, and found none bad."""
     contents = [
         content
-        for wave in _earlier(project, "waves")
+        for wave in earlier
         if waves.are_alike(np.frombuffer(bytes.fromhex(wave["signature"]), np.uint8), signature)
         for content in wave["contents"]
     ]
@@ -105,7 +105,8 @@ def _waves(project: Project, parked: Parked, usual: Bytes) -> list[Wave]:
             if not waves.is_usual(family, len(signed), usual):
                 found = waves.joined(found, family._replace(members=numbers[family.members]))
     found.sort(key=lambda family: -len(family.members))
-    found = [family for family in found if not _is_cleared(project, family.signature)][:MOST_WAVES]
+    earlier = _earlier(project, "waves") if found else []
+    found = [one for one in found if not _is_cleared(project, earlier, one.signature)][:MOST_WAVES]
     drawn, rows = [family.members[:MEMBERS].tolist() for family in found], {}
     for table, _ in parked() if found else ():
         places = np.flatnonzero(strings.among(table["sequence"].to_numpy(), np.unique(drawn)))
@@ -133,4 +134,7 @@ def find(project: Project, run: OpenRun, staying: Parked) -> Incidents:
 
     author = run.settings.input.author
     busy = _busy_authors(project, parked, tables.carried(author)) if author else []
-    return Incidents(busy, _waves(project, parked, run.models().main.signatures))
+    model = run.models().main
+    return Incidents(
+        busy, _waves(project, parked, model.signatures if model else signatures.blank(0))
+    )

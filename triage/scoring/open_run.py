@@ -1,6 +1,7 @@
 """A run that is being built: all that a worker needs to score and route one of its shards."""
 
 import threading
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
 from pathlib import Path
@@ -11,8 +12,9 @@ import pyarrow as pa
 from triage import tables
 from triage.ingest.articles import ArticleSpec
 from triage.project import Project
-from triage.routing import goals
+from triage.routing import audit, goals
 from triage.routing.quotas import ThresholdPlan
+from triage.routing.routes import NO_QUEUES
 from triage.routing.rules import Rulebook
 from triage.scoring import modelset, pacing
 from triage.scoring.modelset import ModelSet
@@ -29,7 +31,8 @@ class OpenRun:
     run_id: str
     started_at: datetime
     settings: Settings
-    model_folders: tuple[Path, ...]  # the main model's, then the categories'
+    model_folder: Path | None  # None before there is a model
+    category_folders: Sequence[Path]
     spec: ArticleSpec
     plan: ThresholdPlan
     rulebook: Rulebook
@@ -40,15 +43,18 @@ class OpenRun:
     def begin(cls, project: Project, rulebook: Rulebook, scratch: Path) -> Self:
         """With the models that are live now. Hold the scoring lock."""
         workspace, settings = project.workspace, project.settings
-        started, main = workspace.clock(), models.live(workspace)
+        started, main = workspace.clock(), models.live(workspace) if models.ids(workspace) else None
         spec = modelset.of(main, categories.load(workspace)).spec(settings)
         return cls(
             runs.new_id(workspace, started),
             started,
             settings,
-            (workspace / "models" / main.id, *categories.folders(workspace)),
+            workspace / "models" / main.id if main else None,
+            categories.folders(workspace),
             replace(spec, erased=project.erased()),
-            goals.plan(pacing.for_next_run(project), main.validation()),
+            goals.plan(pacing.for_next_run(project), main.validation())
+            if main
+            else ThresholdPlan(NO_QUEUES.low, NO_QUEUES.high),
             rulebook,
             suspects.load(workspace, settings.review),
             scratch,
@@ -56,8 +62,18 @@ class OpenRun:
 
     def models(self) -> ModelSet:
         with _loading:
-            main, *others = map(modelfiles.read, self.model_folders)
-            return modelset.of(main, tuple(others))
+            main = modelfiles.read(self.model_folder) if self.model_folder else None
+            return modelset.of(main, tuple(map(modelfiles.read, self.category_folders)))
+
+    @property
+    def model_id(self) -> str | None:
+        return self.model_folder.name if self.model_folder else None
+
+    @property
+    def sample_size(self) -> int:
+        """Without a model, whole batches are drawn at random."""
+        review = self.settings.review
+        return audit.size(review.capacity * (review.audit_share if self.model_folder else 1))
 
     @property
     def built(self) -> Path:

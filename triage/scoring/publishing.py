@@ -65,6 +65,7 @@ def publish(
     incidents: Incidents,
     *,
     is_revision: bool = False,
+    is_catching_up: bool = False,
 ) -> RunSummary:
     run, failed = settled.run, settled.dropped.files
     for name in tables.RUN_TABLES:
@@ -86,7 +87,7 @@ def publish(
             started_at=run.started_at,
             finished_at=now,
             seconds=(now - run.started_at).total_seconds(),
-            model_id=model.id,
+            model_id=run.model_id,
             low=settled.thresholds.low,
             high=settled.thresholds.high,
             files=list(findings.files.values()),
@@ -103,6 +104,7 @@ def publish(
             input=options.model_dump_json(exclude={"labelled", "articles"}, exclude_defaults=True),
             author=options.author and tables.carried(options.author),
             is_revision=is_revision,
+            is_catching_up=is_catching_up,
             rules=_used_rules(run, tally),
             authors=list(incidents.authors),
             waves=list(incidents.waves),

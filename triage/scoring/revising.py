@@ -1,12 +1,9 @@
 """Applies changed rules to the unexpired articles, as a run of those whose matches differ.
 
-Its rows keep their scores and their runs' thresholds, and count as read before, so that nothing
-changes but what the rules do.
+Its rows keep their scores and their runs' thresholds, so nothing changes but what the rules do.
 """
 
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
-from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -15,27 +12,23 @@ import pyarrow.compute as pc
 
 from triage import sequences, tables
 from triage.compiled import Hashes
-from triage.errors import InputError, TransientError
 from triage.features import strings
-from triage.ingest import listing, lists, reader
+from triage.ingest import lists, reader
 from triage.ingest.shards import Shard
 from triage.ingest.spool import Spool
-from triage.progress import log, track
+from triage.progress import track
 from triage.project import Project
-from triage.records import Record
 from triage.retrieval.scan import Scan
 from triage.routing.routes import Thresholds
 from triage.routing.rules import Rulebook
-from triage.scoring import first_pass, publishing, second_pass
+from triage.scoring import earlier, first_pass, second_pass
+from triage.scoring.earlier import Revision
 from triage.scoring.first_pass import IS_SUSPECT, UNKNOWN_WORDS, ScoredShard
-from triage.scoring.incidents import Incidents
 from triage.scoring.open_run import OpenRun
-from triage.scoring.rereading import Findings
 from triage.scoring.second_pass import OWN_THRESHOLDS
 from triage.scoring.settling import Dropped, Settled
 from triage.scoring.tally import Tally
-from triage.workspace import files, lookup, runs, timeline
-from triage.workspace.summary import UsedRule
+from triage.workspace import files, lookup, runs
 
 if TYPE_CHECKING:
     from triage.state.snapshot import State
@@ -43,40 +36,18 @@ if TYPE_CHECKING:
 _CARRIED_OVER = ("score", "model_id", "category", "category_scores", "source", "row", "updated")
 
 
-class Revision(Record):
-    run_id: str
-    articles: int  # whose matches have changed
-    rules: list[UsedRule]
-    # Why, for each source of which only the texts that runs kept were looked at.
-    out_of_reach: list[str]
-    unreadable: list[str]
-
-
-def _is_there(path: str) -> bool:
-    with suppress(InputError, TransientError):
-        return bool(listing.find([path]))
-    return False
-
-
 def _outdated(project: Project, rulebook: Rulebook) -> list[str]:
     """The unexpired runs, if any of them still stands under other rules, or a source is back
     that the last revision missed."""
-    workspace = project.workspace
-    ledger = runs.ledger(workspace)
+    ledger = runs.ledger(project.workspace)
     if not rulebook.rules and not len(pc.list_flatten(ledger["rules"])):
         return []
-    days = project.settings.review.expire_days
-    expired = timeline.expired_through(workspace, timeline.read(workspace), ledger, days)
-    recent = [
-        run
-        for run in ledger.select(["run_id", "rules", "is_revision", "left_out"]).to_pylist()
-        if runs.number(run["run_id"]) > expired
-    ]
+    recent = [run for run in earlier.unexpired_runs(project, ledger) if not run["is_catching_up"]]
     for run in reversed(recent):
         if "".join(rule["digest"] for rule in run["rules"] or ()) != rulebook.digest:
             return [run["run_id"] for run in recent]
         if run["is_revision"]:
-            is_due = any(_is_there(file["path"]) for file in run["left_out"])
+            is_due = earlier.is_back(run["left_out"])
             return [run["run_id"] for run in recent] * is_due
     return []
 
@@ -100,21 +71,14 @@ def _matched_before(project: Project, run_ids: Sequence[str]) -> Hashes:
 def _candidates(project: Project, run: OpenRun, run_ids: Sequence[str]) -> tuple[Spool, Scan]:
     """The articles that match a rule, or once did."""
     before, found = _matched_before(project, run_ids), Spool(run.scratch / "candidates")
-    impact = run.settings.routing.impact
-    required = run.settings.rule_columns() | ({impact: "See routing.impact."} if impact else {})
-    scan = Scan(project, set(run_ids), required, [impact] if impact else [])
+    scan = earlier.scan(project, run, set(run_ids))
 
     def consider(articles: pa.Table) -> pa.Table:
         matches = run.rulebook.matches(articles)
         keys = strings.keys_of_hashes(articles["content_hash"])
         rows = matches.any(axis=1) | strings.among(keys, before)
         articles, matches = articles.filter(rows), matches[rows]
-        columns = {name: articles[name] for name in ("article_id", "content_hash", "text")}
-        for field in tables.with_users(pa.schema([]), run.beside_text + _impact(run)):
-            is_there = field.name in articles.column_names
-            columns[field.name] = (
-                articles[field.name] if is_there else pa.nulls(len(articles), field.type)
-            )
+        columns = earlier.laid_out(articles, run, ("article_id", "content_hash", "text"))
         return pa.table(columns | run.rulebook.columns_for(matches))
 
     with track("Applying the changed rules") as report:
@@ -123,22 +87,20 @@ def _candidates(project: Project, run: OpenRun, run_ids: Sequence[str]) -> tuple
     return found, scan
 
 
-def _impact(run: OpenRun) -> list[str]:
-    return [tables.parsed(name) for name in filter(None, [run.settings.routing.impact])]
-
-
 def _changed(state: "State", run: OpenRun, candidates: Spool) -> Iterator[pa.Table]:
     """Those that are current and match otherwise than they did, with their rows' scores."""
     from triage.state import revision
 
-    earlier = state.ledger.select(["run_id", "low", "high", "rules"]).to_pylist()
-    by_number = {runs.number(one["run_id"]): one for one in earlier}
+    known = state.ledger.select(["run_id", "low", "high", "rules"]).to_pylist()
+    by_number = {runs.number(one["run_id"]): one for one in known}
     now = [{"name": rule.name, "action": rule.action} for rule in run.rulebook.rules]
 
     def effect(names: Sequence[str] | None, rules: Any) -> list[tuple[str, str]]:
         return [(one["name"], one["action"]) for one in rules or () if one["name"] in (names or ())]
 
-    for table, current in zip(candidates, revision.current_rows(state, candidates), strict=True):
+    for table, current in zip(
+        candidates, revision.current_rows(state, candidates, len(candidates)), strict=True
+    ):
         stored = lookup.by_sequence(
             state.workspace, current["sequence"].to_pylist(), state.scratch, ["scores"]
         )
@@ -185,26 +147,8 @@ def revise(project: Project) -> Revision | None:
             candidates, scan = _candidates(project, run, run_ids)
             no_sample, thresholds = np.empty(0, np.int64), Thresholds(last.low, last.high)
             settled = Settled(run, Dropped({}), thresholds, no_sample, 0, (0, 0))
-            tally, count, number = Tally(), 0, runs.number(run.run_id)
+            tally, count = Tally(), 0
             with snapshot.opened(workspace, project.settings.review) as state:
                 for count, table in enumerate(_changed(state, run, candidates), 1):
                     tally += second_pass.route(_parked(table, run, count - 1), settled)
-            gone = Dropped({path: scan.out_of_reach[path] for path in scan.gone})
-            whole = sequences.first_of_shard(number, 0), sequences.first_of_shard(number, count + 1)
-            summary = publishing.publish(
-                workspace,
-                replace(settled, dropped=gone),
-                tally,
-                Findings(reread=[whole]),
-                Incidents(),
-                is_revision=True,
-            )
-    for problem in scan.out_of_reach.values():
-        log.warning("%s The changed rules reach only the texts that its runs kept.", problem)
-    return Revision(
-        run_id=summary.run_id,
-        articles=summary.scored,
-        rules=summary.rules,
-        out_of_reach=list(scan.out_of_reach.values()),
-        unreadable=list(scan.unreadable.values()),
-    )
+            return earlier.publish(project, settled, tally, scan, count)

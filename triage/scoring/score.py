@@ -19,6 +19,7 @@ from triage.scoring.intake import Intake
 from triage.scoring.open_run import OpenRun
 from triage.scoring.settling import Dropped
 from triage.scoring.tally import Tally
+from triage.workspace import models
 from triage.workspace.summary import Counts, LeftOut, Measure, RunSummary, UsedRule
 
 
@@ -122,6 +123,8 @@ def score(
     from_database = not places and project.settings.input.database is not None
     if not places and not from_database and not project.settings.input.articles:
         raise InputError("Name the articles to score, or set input.articles in triage.toml.")
+    if not scheduled and not models.ids(project.workspace):
+        raise models.none_yet(project.workspace)
     rulebook = lists.rulebook(project.settings)
     with project.workspace.lock("scoring"):
         find = partial(intake.find, project, places, again=again, scheduled=scheduled)

@@ -49,7 +49,9 @@ class _Output:
         self._written += 1
 
 
-def _repeated(value: str, count: int) -> pa.Array:
+def _repeated(value: str | None, count: int) -> pa.Array:
+    if value is None:
+        return pa.nulls(count, tables.TEXT)
     return pa.DictionaryArray.from_arrays(np.zeros(count, np.int32), [value])
 
 
@@ -79,7 +81,7 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
     names = (*tables.RUN_TABLES, tables.UNSCORED)
     outputs = {name: _Output(run, name, scored.shard.index) for name in names}
     texts = Texts(scored, run)
-    dimensions = ["category"] if len(run.model_folders) > 1 else []
+    dimensions = ["category"] if run.category_folders else []
     dimensions += [tables.carried(by)] if by else []
     for index, (parked, stays) in enumerate(settled.dropped.staying(scored)):
         table = parked if stays.all() else parked.filter(stays)
@@ -87,7 +89,7 @@ def route(scored: ScoredShard, settled: Settled) -> Tally:
             table, _thresholds(table, settled), run.settings.routing, run.rulebook
         )
         table = table.append_column("route", routed.names)
-        for name, value in (("run_id", run.run_id), ("model_id", run.model_folders[0].name)):
+        for name, value in (("run_id", run.run_id), ("model_id", run.model_id)):
             if name not in table.column_names:
                 table = table.append_column(name, _repeated(value, len(table)))
         outputs["scores"].add(_columns(table))

@@ -168,7 +168,7 @@ def settle(run: OpenRun, shards: Sequence[ScoredShard], dropped: Dropped) -> Set
             sizes.append(len(draws))
             yield draws, sequence
 
-    sample, chance = audit.sample(drawn(), audit.size(run.settings.review))
+    sample, chance = audit.sample(drawn(), run.sample_size)
     # What a rule routes lies outside the quotas.
     by_score = (
         [column[deciding == NO_RULE] for column in columns]

@@ -33,7 +33,8 @@ def traces(state: State, ids: pa.Array) -> Traces:
     state.table("asked", pa.table({"article_id": ids}))
     state.view("forgotten", reviews.paths(state.workspace, sightings.FORGOTTEN), tables.SIGHTINGS)
     state.db.execute(
-        """CREATE VIEW ever AS FROM sightings UNION ALL FROM forgotten;
+        """CREATE VIEW ever AS FROM sightings UNION ALL FROM forgotten
+        UNION ALL BY NAME SELECT article_id, content_hash FROM every_item WHERE queue = 'label';
         CREATE TABLE doomed AS SELECT DISTINCT clock() AS erased_at, article_id, content_hash
         FROM asked LEFT JOIN (FROM ever SEMI JOIN asked USING (article_id))
         USING (article_id)"""
@@ -41,14 +42,14 @@ def traces(state: State, ids: pa.Array) -> Traces:
     theirs = "SEMI JOIN doomed USING (content_hash)"
     return Traces(
         state.ask("FROM doomed").cast(tables.ERASED),
-        state.ask(f"SELECT sequence FROM ever {theirs}")[0].to_pylist(),
+        state.ask(f"SELECT sequence FROM ever {theirs}")[0].drop_null().to_pylist(),
         state.ask(
             f"SELECT DISTINCT verdict_file_of(sequence) FROM verdicts {theirs} WHERE override"
         )[0].to_pylist(),
-        state.ask(f"SELECT DISTINCT batch_id FROM items {theirs}")[0].to_pylist(),
+        state.ask(f"SELECT DISTINCT batch_id FROM every_item {theirs}")[0].to_pylist(),
         state.records(
             Export,
-            f"""SELECT DISTINCT batch_id, export_file AS file, assigned FROM items {theirs}
+            f"""SELECT DISTINCT batch_id, export_file AS file, assigned FROM every_item {theirs}
             WHERE export_file IS NOT NULL ORDER BY ALL""",
         ),
     )

@@ -51,6 +51,9 @@ CREATE MACRO recommendations(point) AS TABLE
         max(sequence) FILTER (verdict != 'good') OVER (PARTITION BY content_hash), -1
     );
 
+-- Whether a sighting is a row of `scores`, and not a rejected or a recalled one.
+CREATE MACRO is_routed(route) AS route IN ('confirm_good', 'confirm_bad', 'pass');
+
 -- Contents that are out with a reviewer.
 CREATE MACRO handed_out() AS TABLE
     SELECT DISTINCT content_hash FROM items ANTI JOIN verdicts USING (review_id)
@@ -88,7 +91,7 @@ CREATE MACRO current_versions(source, point) AS TABLE
         last // 4 AS sequence, first, is_edited, inherits_bad
     FROM repeats
     UNION ALL
-    SELECT article_id, content_hash, if(route IN ('rejected', 'recalled'), NULL, route), sequence,
+    SELECT article_id, content_hash, if(is_routed(route), route, NULL), sequence,
         sequence, false, false
     FROM seen(source, point) ANTI JOIN repeated ON hash(article_id) = key;
 

@@ -59,7 +59,9 @@ class Article(Record):
 class State:
     """A snapshot: the runs and verdicts that were committed when it was opened."""
 
-    def __init__(self, workspace: Workspace, review: Review, scratch: Path, articles: bool) -> None:
+    def __init__(
+        self, workspace: Workspace, review: Review, scratch: Path, articles: bool, of_labels: bool
+    ) -> None:
         self.workspace, self.review, self.scratch = workspace, review, scratch
         config: dict[str, Any] = {
             "memory_limit": MEMORY,
@@ -83,7 +85,7 @@ class State:
             )
             self._define_macros()
             self._define_runs(articles)
-            self._define_reviews()
+            self._define_reviews(of_labels)
         self.run("rules.sql")
 
     def _define_macros(self) -> None:
@@ -121,7 +123,7 @@ class State:
                 unnest(generate_series(shard_of(span[1]), shard_of(span[2]))) FROM spans"""
             )
 
-    def _define_reviews(self) -> None:
+    def _define_reviews(self, of_labels: bool) -> None:
         workspace = self.workspace
         for name, kind, schema in (
             ("stored_items", reviews.BATCHES, tables.BATCH),
@@ -138,13 +140,18 @@ class State:
         self.table("erased", reviews.erasures(workspace))
         # Format 1 has a verdict's time in place of `seen_through`, and no `unsigned`.
         self.db.execute(
-            """CREATE VIEW items AS SELECT stored_items.* REPLACE (
+            """CREATE VIEW every_item AS SELECT stored_items.* REPLACE (
                 coalesce(corrected.exported_at, stored_items.exported_at) AS exported_at
             ) FROM stored_items LEFT JOIN corrected USING (batch_id);
-            CREATE TABLE verdicts AS SELECT stored_verdicts.* REPLACE (
+            CREATE TABLE every_verdict AS SELECT stored_verdicts.* REPLACE (
                 coalesce(seen_through, last_of_run(number), 0) AS seen_through,
                 coalesce(unsigned, reviewer = 'anonymous') AS unsigned
             ) FROM stored_verdicts ASOF LEFT JOIN runs ON received_at >= finished_at"""
+        )
+        is_wanted = f"(queue IS NOT DISTINCT FROM '{tables.LABEL}') = {of_labels}"
+        self.db.execute(
+            f"""CREATE VIEW items AS FROM every_item WHERE {is_wanted};
+            CREATE VIEW verdicts AS FROM every_verdict WHERE {is_wanted}"""
         )
 
     def view(
@@ -255,12 +262,15 @@ class State:
 
 
 @contextmanager
-def opened(workspace: Workspace, review: Review, *, articles: bool = True) -> Iterator[State]:
-    """Without `articles` it knows only the reviews, and opens sooner."""
+def opened(
+    workspace: Workspace, review: Review, *, articles: bool = True, of_labels: bool = False
+) -> Iterator[State]:
+    """Without `articles` it knows only the reviews, and opens sooner. Its items and verdicts are
+    those of articles, or else `of_labels`: the two never meet."""
     pa.default_memory_pool().release_unused()  # DuckDB cannot use what Arrow has freed
     with workspace.reading() as scratch:
         try:
-            state = State(workspace, review, scratch, articles)
+            state = State(workspace, review, scratch, articles, of_labels)
             with state.db:
                 yield state
         except duckdb.InterruptException:

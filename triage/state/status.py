@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from triage.model.metrics import wilson
+from triage.model.measures import wilson
 from triage.records import Record
 from triage.sequences import last_of_run
+from triage.state import reviewers
+from triage.state.reviewers import Reviewer
 from triage.tables import AUDIT, PASS, QUEUES
 from triage.workspace import reviews
 
@@ -66,6 +68,7 @@ class Status(Record):
     backlog: int
     queues: dict[str, QueueStatus]
     agreement: Rate
+    reviewers: list[Reviewer]
     audit: Audit
     tied: int  # contents whose votes are split evenly
     last_batch: int | None
@@ -212,6 +215,7 @@ def status(state: "State") -> Status:
         backlog=sum(queue.backlog for queue in queues.values()),
         queues=queues,
         agreement=rate("agreement"),
+        reviewers=reviewers.agreement(state),
         audit=Audit(
             passed=passed,
             bad_among_passed=missed,

@@ -18,7 +18,7 @@ class HandedOut(Record):
     content_hash: str
     queue: str
     assigned: str | None
-    route: str
+    route: str | None
     seen_through: int | None
 
 
@@ -42,6 +42,7 @@ class Verdict(Record):
 
 class RuledItem(Record):
     review_id: str
+    content_hash: str
     verdict: str
     chance: float | None  # of being drawn, for an audit's
 
@@ -49,10 +50,9 @@ class RuledItem(Record):
 def of_reviews(state: State, review_ids: Sequence[str]) -> tuple[list[HandedOut], list[Verdict]]:
     """The items with these ids, and the votes on them, oldest first."""
     state.table("asked", pa.table({"review_id": pa.array(review_ids, pa.string())}))
-    items = (
-        f"SELECT {', '.join(HandedOut.model_fields)} FROM items SEMI JOIN asked USING (review_id)"
-    )
-    votes = """SELECT * EXCLUDE (sequence, received_at) FROM verdicts
+    items = f"""SELECT {", ".join(HandedOut.model_fields)} FROM every_item
+        SEMI JOIN asked USING (review_id)"""
+    votes = """SELECT * EXCLUDE (sequence, received_at) FROM every_verdict
         SEMI JOIN asked USING (review_id) ORDER BY sequence"""
     return state.records(HandedOut, items), state.records(Verdict, votes)
 
@@ -106,8 +106,8 @@ class Scored(Record):
     article_id: str
     content_hash: str
     route: str
-    score: float
-    model_id: str
+    score: float | None  # these two are None before there is a model
+    model_id: str | None
     run_id: str
     sequence: int
 
@@ -119,7 +119,7 @@ def first_sightings(state: State, prefixes: Sequence[str]) -> list[Scored]:
         Scored,
         f"""SELECT DISTINCT ON (article_id, content_hash) {", ".join(Scored.model_fields)}
         FROM sightings SEMI JOIN asked ON left(content_hash, {len(prefixes[0])}) = prefix
-        JOIN runs ON number = run_of(sequence) WHERE score IS NOT NULL ORDER BY sequence""",
+        JOIN runs ON number = run_of(sequence) WHERE is_routed(route) ORDER BY sequence""",
     )
 
 
@@ -130,7 +130,7 @@ def scored_versions(state: State, condition: str = "true") -> list[Scored]:
         f"""SELECT DISTINCT ON (sequence) chosen.article_id, chosen.content_hash, chosen.route,
             score, model_id, run_id, sequence
         FROM chosen JOIN theirs USING (sequence) JOIN runs ON number = run_of(sequence)
-        WHERE score IS NOT NULL AND {condition} ORDER BY sequence""",
+        WHERE is_routed(theirs.route) AND {condition} ORDER BY sequence""",
     )
 
 
@@ -144,7 +144,8 @@ def ruled_items(state: State) -> list[RuledItem]:
     """The first item with a text of each content on which a verdict stands."""
     return state.records(
         RuledItem,
-        """SELECT review_id, verdict, chance FROM items JOIN rulings(present()) USING (content_hash)
+        """SELECT review_id, content_hash, verdict, chance
+        FROM items JOIN rulings(present()) USING (content_hash)
         QUALIFY row_number() OVER (
             PARTITION BY content_hash ORDER BY text IS NULL, batch_id) = 1""",
     )
@@ -159,3 +160,9 @@ def workload(state: State, since: datetime) -> int:
         since.isoformat(),
     )
     return load["n"]
+
+
+def taken(state: State) -> set[str]:
+    """The contents that reviewers hold, or on which a verdict stands."""
+    found = state.ask("FROM handed_out() UNION SELECT content_hash FROM rulings(present())")
+    return set(found[0].to_pylist())

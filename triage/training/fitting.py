@@ -8,19 +8,30 @@ import numpy as np
 import pyarrow as pa
 import xxhash
 
-from triage.compiled import Flags, Ints
+from triage.compiled import Flags, Floats, Ints
 from triage.errors import InputError
-from triage.features import signatures, strings, vocabulary
+from triage.features import alphabet, phrases, signatures, strings, vocabulary
+from triage.features.alphabet import NEWEST
 from triage.features.columns import Layout
-from triage.model import burying, comparison, examples, homophones, insight, metrics, training
-from triage.model.card import Card
+from triage.model import (
+    burying,
+    comparison,
+    examples,
+    false_alarms,
+    homophones,
+    insight,
+    metrics,
+    training,
+)
+from triage.model.card import Card, FalseAlarms
 from triage.model.examples import Examples, Store
 from triage.model.head import Head, Scorer
 from triage.model.model import LABELS, Model, validation_rows
+from triage.model.training import Trained
 from triage.parallel import in_threads
 from triage.progress import track
 from triage.routing import goals
-from triage.settings import GRADES, Routing, Settings
+from triage.settings import Routing, Settings
 from triage.training.training_set import TrainingSet
 from triage.workspace.volume import Volume
 
@@ -32,10 +43,11 @@ def features(settings: Settings, data: TrainingSet, store: Store) -> Examples:
     has_text = bool(settings.input.text)
     subwords = has_text and examples.wants_subwords(data.text_bytes, len(data.labels.keys))
     with track("Building features") as report:
+        tables = phrases.ignoring(alphabet.load(NEWEST), settings.features.ignored)
 
         def encode(index: int) -> Any:
             report(index / count)
-            return examples.encode(data.articles[index], layout, subwords)
+            return examples.encode(data.articles[index], layout, tables, subwords)
 
         return examples.gather(in_threads(encode, range(count)), store, layout, has_text, subwords)
 
@@ -64,15 +76,29 @@ def _some_points(data: TrainingSet, head: Head) -> list[list[float]]:
     return points[:: len(points) // SAMPLE_POINTS + 1].tolist()
 
 
+def calibrated(
+    settings: Settings, data: TrainingSet, encoded: Examples, *, every_fold: bool = False
+) -> Trained:
+    """Its head and its scores are on the training set's span."""
+    labels = replace(data.labels, grades=data.span.stretched(data.labels.grades))
+    with track("Training") as report:
+        trained = training.train(encoded, labels, settings.training, report, every_fold=every_fold)
+    head = replace(trained.head, span=data.span)
+    return replace(trained, head=head, scores=data.span.scores(trained.scores))
+
+
+def _false_alarms(data: TrainingSet, head: Head, scores: Floats, low: float) -> FalseAlarms | None:
+    texts, rows = _some_texts(data, ~np.isnan(scores) & (data.labels.grades > 0))
+    return false_alarms.find(head, pa.array(texts, pa.large_string()), scores[rows], low)
+
+
 def fit(
     settings: Settings, data: TrainingSet, encoded: Examples, now: datetime, volume: Volume
 ) -> Model:
     """The card's figures are at the thresholds that runs of this `volume` would use."""
-    labels = data.labels
-    with track("Training") as report:
-        trained = training.train(encoded, labels, settings.training, report)
+    labels, trained = data.labels, calibrated(settings, data, encoded)
     head, texts = trained.head, _some_texts(data, np.ones(len(labels.grades), bool))[0]
-    if head.has_text and data.is_graded:
+    if head.has_text and data.is_graded and data.span.lowest == 0:
         unseen, rows = _some_texts(data, trained.unseen)
         trial = homophones.added(trained.trial, texts)
         rule = burying.choose(trial, unseen, labels.grades[rows], settings.training.seed)
@@ -93,8 +119,9 @@ def fit(
         model_id=fingerprint,
         fingerprint=fingerprint,
         trained_at=now,
-        labels={name: int((labels.grades == grade).sum()) for name, grade in GRADES.items()},
+        labels=data.counts,
         from_verdicts=data.from_verdicts,
+        corrected=int(data.corrected.sum()),
         skipped=data.skipped,
         text_columns=list(settings.input.text),
         live_shares=settings.training.live_shares.model_dump(exclude_none=True),
@@ -102,7 +129,10 @@ def fit(
         words=insight.strongest_words(head, texts),
         unknown_words=unknown,
         points=_some_points(data, head),
-        validation=metrics.figures(validation, thresholds),
+        validation=metrics.figures(validation, thresholds, data.span),
+        false_alarms=_false_alarms(data, head, trained.scores, thresholds.low)
+        if data.is_graded
+        else None,
         files=[],
         settings=None,
         last_verdicts=0,
@@ -117,8 +147,8 @@ def compared(model: Model, rival: Model, data: TrainingSet, settings: Settings) 
     ours, theirs = settings.features, rival.head.layout.features
     scores = np.full(len(data.labels.keys), np.nan)
     if {*theirs.numeric} <= {*ours.numeric} and {*theirs.categorical} <= {*ours.categorical}:
-        scorer = Scorer([rival.head])
-        parts = in_threads(lambda n: scorer.scores(data.articles[n]), range(len(data.articles)))
-        scores = np.concatenate(list(parts))[:, 0]
-    found = comparison.compare(rival, model, scores, settings.training.live_shares)
+        scorer, fresh = Scorer([rival.head]), comparison.fresh_rows(rival, model)
+        parts = in_threads(scorer.scores, filter(len, examples.rows_where(data.articles, fresh)))
+        scores[fresh] = np.concatenate([np.empty((0, 1)), *parts])[:, 0]
+    found = comparison.compare(rival, model, scores, settings.training.live_shares, data.corrected)
     return replace(model, card=model.card.changed(comparison=found))

@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
@@ -136,3 +137,9 @@ def find(project: Project, places: Sequence[str]) -> list[Source]:
     if not places:
         raise InputError("Name a file of labelled articles.")
     return listing.find(places, project.workspace.root)
+
+
+def check_spared(place: str, found: Sequence[Source]) -> None:
+    """`place` is about to be written."""
+    if Path(place).resolve() in [Path(source.path).resolve() for source in found]:
+        raise InputError(f"{place} is one of the labelled files. Name a new file to write.")

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from triage.model.metrics import wilson
+from triage.model.measures import wilson
 from triage.model.model import Model
 from triage.project import Project
 from triage.records import Record
@@ -41,7 +41,9 @@ class Tradeoff(Record):
 
 
 def _options(validation: Validation, end: str, per_day: int, used: float | None) -> list[Option]:
-    """The steps as far as 0.5 or as a quota can go, and the threshold in use."""
+    """The steps up to the span's middle or a quota's reach, and the threshold in use."""
+    if not validation.has_end(end):
+        return []
     sign, curve = 1 if end == "low" else -1, goals.curve(validation, end)
     distinct = np.unique(sign * validation.scores[validation.weights > 0])
 
@@ -61,7 +63,8 @@ def _options(validation: Validation, end: str, per_day: int, used: float | None)
         )
 
     steps = {step if end == "low" else round(1 - step, 3) for step in STEPS}
-    reach = max(sign * 0.5, sign * getattr(goals.loosest(validation), end))
+    middle = (validation.grades.min() + validation.grades.max()) / 2
+    reach = max(sign * middle, sign * getattr(goals.loosest(validation), end))
     shown = {step for step in steps if sign * step <= reach} | (
         {used} if used is not None else set()
     )
@@ -73,6 +76,8 @@ def tradeoff(
 ) -> Tradeoff:
     room = review.capacity * (1 - review.audit_share) / per_day
     parts = {"low": 1 - review.good_share, "high": review.good_share}
+    if len(ends := list(filter(model.validation().has_end, parts))) == 1:
+        parts = dict.fromkeys(ends, 1)
     return Tradeoff(
         model_id=model.id,
         articles_a_day=per_day,
@@ -97,5 +102,6 @@ def at_own_volume(project: Project, per_day: int | None) -> Tradeoff:
 def last_used(workspace: Workspace) -> Thresholds | None:
     """By the last run that scored anything."""
     ledger = runs.ledger(workspace)
-    used = ledger.filter(ledger["scored"].to_numpy() > 0).select(["low", "high"])[-1:].to_pylist()
+    has_scores = (ledger["scored"].to_numpy() > 0) & ledger["model_id"].is_valid().to_numpy()
+    used = ledger.filter(has_scores).select(["low", "high"])[-1:].to_pylist()
     return Thresholds(**used[0]) if used else None

@@ -6,24 +6,52 @@ sample, so its verdicts also calibrate and judge, each by the inverse of its cha
 
 from collections import Counter
 from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
 
 from triage import tables
 from triage.compiled import Floats
+from triage.features import strings
 from triage.ingest import articles
 from triage.project import Project
 from triage.settings import GRADES
 from triage.workspace import files, reviews
 
+if TYPE_CHECKING:
+    from triage.state.votes import RuledItem
+
+FIRST_LABELS, FIRST_OF_EACH = 200, 10  # in all, and of each of two grades
+
+
+def _ruled(project: Project, *, of_labels: bool = False) -> list["RuledItem"]:
+    workspace, review = project.workspace, project.settings.review
+    if not reviews.paths(workspace, reviews.VERDICTS):
+        return []
+    from triage.state import snapshot, votes  # DuckDB is slow to import
+
+    with snapshot.opened(workspace, review, articles=False, of_labels=of_labels) as state:
+        return votes.ruled_items(state)
+
+
+def corrections(project: Project) -> dict[int, float]:
+    """The grades that `triage labels check` has brought, by their contents' keys."""
+    found = _ruled(project, of_labels=True)
+    keys = strings.keys_of_hashes(pa.array([item.content_hash for item in found], pa.string()))
+    return dict(zip(keys.tolist(), (GRADES[item.verdict] for item in found), strict=True))
+
+
+def still_needed(project: Project) -> int:
+    """The fewest further verdicts on random articles with which a first model is trained."""
+    counts = Counter(item.verdict for item in _ruled(project) if item.chance)
+    commonest = sorted((counts[grade] for grade in GRADES), reverse=True)[:2]
+    return max(FIRST_LABELS - counts.total(), sum(max(FIRST_OF_EACH - n, 0) for n in commonest))
+
 
 def _labels(project: Project) -> dict[str, tuple[float, float]]:
     """The grade and the weight of one review of each ruled content, by review id."""
-    from triage.state import snapshot, votes  # DuckDB is slow to import
-
-    with snapshot.opened(project.workspace, project.settings.review, articles=False) as state:
-        found = votes.ruled_items(state)
+    found = _ruled(project)
     weights = np.array([1 / item.chance if item.chance else 0 for item in found], float)
     # Scale the weights to sum to their effective sample size (Kish).
     weights *= weights.sum() / max((weights**2).sum(), 1)
@@ -33,7 +61,7 @@ def _labels(project: Project) -> dict[str, tuple[float, float]]:
 def reviewed(project: Project, skipped: Counter[str]) -> Iterator[tuple[pa.Table, Floats, Floats]]:
     """The reviewed articles, with their grades and weights. Unusable ones go to `skipped`."""
     workspace, settings, erased = project.workspace, project.settings, project.erased()
-    labels = _labels(project) if reviews.paths(workspace, reviews.VERDICTS) else {}
+    labels = _labels(project)
     needed = set(map(tables.carried, settings.features.columns))
     for path in reviews.paths(workspace, reviews.BATCHES) if labels else ():
         batch = tables.upgraded(files.read_table(path))

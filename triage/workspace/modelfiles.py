@@ -18,7 +18,7 @@ from triage.settings import Features
 from triage.workspace import files
 from triage.workspace.folder import check_format
 
-FORMAT = 2  # format 1 has no `reading`, `passages`, `respellings` or `signatures`
+FORMAT = 2  # format 1 has no `reading`, `passages`, `span`, `respellings` or `signatures`
 CARD, WEIGHTS, LABELS = "card.json", "weights.npz", "labels.parquet"
 ARRAYS = (
     "text_buckets",
@@ -28,7 +28,7 @@ ARRAYS = (
     "column_weights",
     "respellings",
 )
-SCALARS = ("bias", "softness", "has_text", "subwords", "reading", "passages")
+SCALARS = ("bias", "softness", "has_text", "subwords", "reading", "passages", "span")
 Page = Callable[[Model], str]
 
 

@@ -9,7 +9,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from triage.errors import InputError, listed
-from triage.model.card import Card
+from triage.model.card import Card, Comparison
 from triage.model.model import Model
 from triage.records import Record
 from triage.workspace import files, modelfiles
@@ -17,6 +17,10 @@ from triage.workspace.folder import Workspace, next_number
 
 LOCK = "changing models"
 CHOICE = "live.json"
+WITHOUT_LABELS = (
+    "If you have none, set input.articles and run `triage run`: it hands out a sample to label, "
+    "and trains when the verdicts are in."
+)
 
 
 class Choice(Record):
@@ -52,6 +56,7 @@ class Listed(Headline):
     trained_at: datetime | None
     kept_aside: str | None
     labels: int | None
+    comparison: Comparison | None  # with the model that was live, on the same rows
 
 
 class Listing(Record):
@@ -89,21 +94,38 @@ def _succession(workspace: Workspace) -> list[str]:
     return choice.succession + [model_id for model_id in later if _went_live(workspace, model_id)]
 
 
+def full_id(workspace: Workspace, name: str) -> str:
+    """Of the model with this id or number."""
+    for one in ids(workspace):
+        if name.zfill(5) in (one, one.partition("-")[0]):
+            return one
+    raise InputError(f"There is no model '{name}' (there are: {listed(ids(workspace)[::-1])}).")
+
+
 def live_id(workspace: Workspace) -> str | None:
     return next(reversed(_succession(workspace)), None)
+
+
+def none_yet(workspace: Workspace) -> InputError:
+    return InputError(
+        f"There is no model in {workspace.root}. Run `triage train FILE` on labelled articles. "
+        + WITHOUT_LABELS
+    )
 
 
 def live(workspace: Workspace) -> Model:
     model_id = live_id(workspace)
     if model_id is None:
-        raise InputError(f"There is no model in {workspace.root}. Run `triage train FILE` first.")
+        raise none_yet(workspace)
     return load(workspace, model_id)
 
 
-def add(workspace: Workspace, model: Model, page: modelfiles.Page) -> Model:
-    """Save the model. It goes live unless its comparison or a pin speaks against it."""
+def add(
+    workspace: Workspace, model: Model, page: modelfiles.Page, *, only_if_no_worse: bool = False
+) -> Model:
+    """Save the model. It goes live unless a pin, or if asked its comparison, speaks against it."""
     with workspace.lock(LOCK), workspace.scratch() as scratch:
-        reason = model.card.comparison.worse if model.card.comparison else None
+        reason = model.card.comparison.worse if model.card.comparison and only_if_no_worse else None
         if _choice(workspace).pinned:
             reason = f"a rollback has pinned {live_id(workspace)}"
         model_id = f"{next_number(ids(workspace)):05}-{model.card.fingerprint}"
@@ -124,14 +146,9 @@ def _choose(workspace: Workspace, succession: list[str], pinned: bool) -> LiveMo
 def promote(workspace: Workspace, name: str) -> LiveModel:
     """Make a model live, by its id or its number, and lift any pin."""
     with workspace.lock(LOCK):
-        found = [one for one in ids(workspace) if name.zfill(5) in (one, one.partition("-")[0])]
-        if not found:
-            raise InputError(
-                f"There is no model '{name}' (there are: {listed(ids(workspace)[::-1])})."
-            )
-        return _choose(
-            workspace, [one for one in _succession(workspace) if one != found[0]] + found, False
-        )
+        chosen = full_id(workspace, name)
+        others = [one for one in _succession(workspace) if one != chosen]
+        return _choose(workspace, [*others, chosen], False)
 
 
 def rollback(workspace: Workspace) -> LiveModel:
@@ -157,6 +174,7 @@ def listing(workspace: Workspace) -> Listing:
             trained_at=found.trained_at if found else None,
             kept_aside=found.kept_aside if found else "it is damaged",
             labels=sum(found.labels.values()) if found else None,
+            comparison=found.comparison if found else None,
             **{name: getattr(found.validation, name) if found else None for name in FIGURES},
         )
 

@@ -81,7 +81,7 @@ class RunSummary(Counts):
     started_at: datetime
     finished_at: datetime
     seconds: float
-    model_id: str
+    model_id: str | None  # None before there is one
     low: float
     high: float
     files: list[ReadFile]
@@ -97,7 +97,8 @@ class RunSummary(Counts):
     unscored: int = 0  # the rows in `tables.UNSCORED`
     input: str | None = None  # the settings that read its files, as JSON
     author: str | None = None  # the column of `scores` that has the authors
-    is_revision: bool = False  # it applied changed rules to earlier runs' articles
+    is_revision: bool = False  # its rows are earlier runs' articles, under changed rules
+    is_catching_up: bool = False  # or with their first scores
     rules: list[UsedRule] = []
     authors: list[BusyAuthor] = []
     waves: list[Wave] = []
