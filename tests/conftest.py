@@ -149,3 +149,13 @@ def texts(model, labelled):
     """Different texts for each route."""
     routed = model.route(labelled).assign(text=labelled.text).drop_duplicates("text")
     return {route: list(rows.text) for route, rows in routed.groupby("route")}
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (program := shutil.which("chromium")):
+        pytest.skip("needs chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)

@@ -68,7 +68,7 @@ class Site(Desk):
     def _apply_outbox(self):
         for path in sorted(Path("outbox").glob("decisions-*")):
             if path.name > self._applied:
-                self.by_outbox |= dict(pd.read_parquet(path).to_numpy())
+                self.by_outbox |= dict(pd.read_parquet(path).iloc[:, :2].to_numpy())
                 self._applied = path.name
 
     def _apply_since(self):

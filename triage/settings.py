@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections import Counter
 from datetime import datetime
 from pathlib import Path
@@ -23,6 +24,7 @@ from pydantic import (
 
 SQLITE = "sqlite:///"
 PASSWORD_IN_URL = "the URL holds a password. Put it in the environment."
+NAME = re.compile(r"^\S(.{0,58}\S)?$")  # of a rule or a ground
 GRADES = {"good": 1.0, "ordinary": 0.5, "bad": 0.0}
 
 
@@ -33,6 +35,11 @@ def label_key(label: object) -> str:
         return f"{float(text.replace(',', '.')) + 0:.15g}"
     except ValueError:
         return text
+
+
+def ground_key(ground: str) -> str:
+    """The form in which grounds are compared."""
+    return label_key(unicodedata.normalize("NFKC", ground).lstrip("'"))
 
 
 def _as_list(value: Any) -> Any:
@@ -284,7 +291,7 @@ class Routing(Section):
 
 
 class Rule(Section):
-    name: Annotated[str, Field(pattern=r"^\S(.{0,58}\S)?$")]
+    name: Annotated[str, Field(pattern=NAME.pattern)]
     words: Entries | None = None
     pattern: Annotated[str, Field(min_length=1)] | None = None
     where: dict[str, Entries] = {}
@@ -303,11 +310,19 @@ class Review(Section):
     expire_days: float = Field(default=14, gt=0, le=36500)
     return_days: float = Field(default=3, gt=0, le=36500)
     good_share: Share = 0.5
+    grounds: Names = ()
     reviewers: Names = ()
     overlap: float = Field(default=0.05, ge=0, le=0.5)
     inbox: Place | None = None
     outbox: Place | None = None
-    format: Literal["xlsx", "csv", "jsonl", "parquet", "json"] = "xlsx"
+    format: Literal["xlsx", "html", "csv", "jsonl", "parquet", "json"] = "xlsx"
+
+    @field_validator("grounds")
+    @classmethod
+    def _short_and_distinct(cls, grounds: tuple[str, ...]) -> tuple[str, ...]:
+        if len({*map(ground_key, grounds)}) < len(grounds) or not all(map(NAME.match, grounds)):
+            raise ValueError("give different names, of up to 60 characters.")
+        return grounds
 
 
 class Dashboard(Section):

@@ -196,13 +196,16 @@ BATCH = pa.schema(
             "Where the reasons' phrases are in the text, in characters",
         ),
         column("matched_rules", NAMES, "The rules that it matched"),
+        column("identical_copies", COUNT, "The articles that have had this content, itself too"),
+        column("earlier_hash", TEXT, "For an edit, the content that the article had before"),
+        column("earlier_sequence", COUNT, "A row of that content"),
     ]
 )
 VERDICTS = pa.schema(
     [
         column("sequence", COUNT, "Orders all verdicts"),
         column("received_at", TIME, "When it was imported or given"),
-        column("saved_at", TIME, "When the file that it came in was last saved"),
+        column("saved_at", TIME, "When its file was last saved, or the review page took it"),
         REVIEW_ID,
         ARTICLE_ID,
         CONTENT_HASH,
@@ -215,6 +218,8 @@ VERDICTS = pa.schema(
         column("route", TEXT, "Where its score had sent the article"),
         column("unsigned", FLAG, "Whether the row named no reviewer"),
         SEEN_THROUGH,
+        column("ground", TEXT, "With `bad`, one of `review.grounds`, or null"),
+        column("note", TEXT, "The reviewer's own words, or null"),
     ]
 )
 # All that each returned file said, news or not.

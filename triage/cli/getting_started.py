@@ -31,9 +31,12 @@ def demo(
         return Outcome(demo.Sample(generated=True, config=config), opening)
     own = Options(config, options.overrides)
     outcome = operations.run(own)
+    batch = demo.batch(own.project(), folder)
     page = report.write(own.project(), str(folder / "report.html")).path
-    closing = f"To try `triage review export batch.xlsx`, cd {folder}.\nThe report is {page}"
-    result = demo.DemoResult(**outcome.result.fields(), generated=True, config=config, report=page)
+    closing = f"The report is {page}\nTo review a batch, open {batch} in a browser."
+    result = demo.DemoResult(
+        **outcome.result.fields(), generated=True, config=config, report=page, batch=batch
+    )
     return Outcome(result, f"{opening}\n\n{outcome.text}\n\n{closing}", outcome.status)
 
 

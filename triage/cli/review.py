@@ -27,7 +27,7 @@ MOST_PROBLEMS = 50
 
 @command(
     review,
-    "review export today.xlsx",
+    "review export today.html",
     "review export today.xlsx --reviewers ann,bo,chen",
     "review export tasks.json --queue confirm_bad --size 500",
     "review export second.xlsx --recheck ann",
@@ -36,7 +36,9 @@ MOST_PROBLEMS = 50
 )
 def export(
     options: Options,
-    file: Annotated[str, Argument(help=".xlsx, .csv, .jsonl, .parquet or .json (Label Studio).")],
+    file: Annotated[
+        str, Argument(help=".html, .xlsx, .csv, .jsonl, .parquet or .json (Label Studio).")
+    ],
     size: Annotated[int | None, Option(min=1, help="Reviews in all [review.capacity].")] = None,
     queue: Annotated[Queue | None, Option(help="Take this queue alone.")] = None,
     category: Annotated[str | None, Option(help="Take this category alone.")] = None,
@@ -98,6 +100,7 @@ def override(
     verdict: Annotated[str, Argument(help="good, ordinary or bad.")],
     reason: Annotated[str | None, Option(help="Why, for the history.")] = None,
     reviewer: Annotated[str | None, Option(help="Who rules.")] = None,
+    ground: Annotated[str | None, Option(help="With bad, one of review.grounds.")] = None,
     text: Annotated[
         str | None, Option(help="Its text, if its source is gone; - for standard input.")
     ] = None,
@@ -106,7 +109,7 @@ def override(
     from triage.review import verdicts
 
     text = sys.stdin.buffer.read().decode(errors="replace") if text == "-" else text
-    result = verdicts.override(options.project(), article, verdict, reason, reviewer, text)
+    result = verdicts.override(options.project(), article, verdict, reason, reviewer, text, ground)
     before, after = result.decision_before, result.decision
     return Outcome(result, f"{article} is ruled {result.verdict}: {after} (it was {before}).")
 
@@ -194,13 +197,13 @@ def _event(event: "Event", article: str) -> str:
             return f"in run {event.run_id}"
         case "handed out":
             return f"from {event.queue}, in batch {event.batch_id}{copy}"
-        case "verdict":
-            return f"{event.verdict}, by {event.reviewer}{copy}"
-        case "override":
+        case "verdict" | "override":
             notes = {
+                "on the ground": event.ground,
                 "by": event.reviewer,
                 "overturning": event.overturned,
                 "because:": event.reason,
+                "noting:": event.note and " ".join(event.note.split()),
             }
             said = (f", {word} {note}" for word, note in notes.items() if note)
             return f"{event.verdict}{''.join(said)}{copy}"
@@ -213,7 +216,8 @@ def history(options: Options, article: Id) -> Outcome:
     from triage.review import decisions
 
     result = decisions.history(options.project(), article)
+    decision = " for ".join(filter(None, (result.decision, result.ground)))
     rows = [("time (UTC)", "version", "event", "")] + [
         (f"{e.at:%F %T}", e.content_hash[:8], e.event, _event(e, article)) for e in result.events
     ]
-    return Outcome(result, f"{article}: {result.decision} ({result.status})\n{grid(rows, left=4)}")
+    return Outcome(result, f"{article}: {decision} ({result.status})\n{grid(rows, left=4)}")

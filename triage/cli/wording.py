@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from triage.workspace.summary import UsedRule
 
 MOST_NAMED = 10
+ON_A_PAGE = "Open it in a browser. “Save verdicts” there gives the file for `triage review import`."
 TITLES = {
     "log_loss": "log loss",
     "roc_auc": "ROC AUC",
@@ -149,6 +150,8 @@ def exported(result: ExportResult, file: str) -> str:
     counts += f", {result.found:,} found" * bool(result.found)
     kinds = "doubtful labels" if result.label else f"reviews ({counts})"
     lines = [f"Batch {result.batch_id}: {result.rows:,} {kinds}.", *result.files]
+    if file.lower().endswith(".html"):
+        return "\n  ".join(lines) + f"\n{ON_A_PAGE}"
     return "\n  ".join(lines) + "\nWhen the verdicts are in: triage review import FILE"
 
 

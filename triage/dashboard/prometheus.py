@@ -50,6 +50,8 @@ def text(dashboard: Mapping[str, pa.Table], troubles: Sequence[Alert]) -> bytes:
     gauge("backlog_timestamp_seconds", "When the backlog was counted.", "queue", counted)
     rates = {row["measure"]: row["rate"] for row in dashboard["reviews"].to_pylist()}
     gauge("review_ratio", "Each review measure, in the last batch that has it.", "measure", rates)
+    grounds = {row["ground"] or "": row["verdicts"] for row in dashboard["grounds"].to_pylist()}
+    gauge("bad_verdicts", "The contents on which `bad` stands.", "ground", grounds)
     agreeing = {row["reviewer"]: row["rate"] for row in dashboard["reviewers"].to_pylist()}
     gauge("reviewer_agreement_ratio", "How often each agrees with others.", "reviewer", agreeing)
     for name, column, meaning in (

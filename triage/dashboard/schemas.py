@@ -69,6 +69,13 @@ TABLES = {
             column("stands_out", FLAG, "Whether the gap is beyond chance"),
         ]
     ),
+    "grounds": pa.schema(
+        [
+            column("ground", TEXT, "One of `review.grounds`, or null where none was named"),
+            column("verdicts", COUNT, "The contents on which `bad` stands for it"),
+            column("recent", COUNT, "Those that were judged in the last `review.expire_days`"),
+        ]
+    ),
     "rules": pa.schema(
         [
             column("rule", TEXT, "Each rule of the last run, in their order"),

@@ -31,7 +31,7 @@ def _host_of_origin(origin: str) -> str:
 
 
 @lru_cache(maxsize=1 << 12)
-def _host(href: str) -> str:
+def host(href: str) -> str:
     end = href.find("/", href.find("//") + 2)
     return _host_of_origin(href[:end] if end > 0 else href)
 
@@ -55,7 +55,7 @@ def _parsed_together(pages: list[memoryview], has: int) -> list[str]:
         if (href := link.attrs.get("href") or "") == _ID:
             page += 1
         else:
-            parts[page].append(_host(href))
+            parts[page].append(host(href))
     return list(map(" ".join, parts))
 
 
@@ -82,14 +82,25 @@ class Layer(NamedTuple):
     skips: Flags
 
 
-def rendered(texts: Buffers, reading: Reading) -> list[Layer]:
-    """For the texts that have markup. The first layer has them all."""
+def _tidied(texts: Buffers, reading: Reading) -> tuple[Ints, Ints, pa.Buffer]:
+    """See `tags.tidy`."""
     data, offsets = texts
     found, ends = np.empty((2, len(offsets) - 1), np.int64)
     # Untouched room is free, and Arrow's pool spares the page faults of the rest.
     room = pa.allocate_buffer(tags.GROWTH * int(offsets[-1] - offsets[0]) + 8)
-    out = np.frombuffer(room, np.uint8)
-    tags.tidy(data, offsets, reading == Reading.LITERAL, found, out, ends)
+    tags.tidy(data, offsets, reading == Reading.LITERAL, found, np.frombuffer(room, np.uint8), ends)
+    return found, ends, room
+
+
+def for_the_parser(one: str, reading: Reading) -> bytes | None:
+    """None if it is not HTML."""
+    [found], [end], room = _tidied(text.of_one(one), reading)
+    return room[:end].to_pybytes() if found & tags.PARSE else None
+
+
+def rendered(texts: Buffers, reading: Reading) -> list[Layer]:
+    """For the texts that have markup. The first layer has them all."""
+    found, ends, room = _tidied(texts, reading)
     if not len(rows := np.flatnonzero(found)):
         return []
     found, starts = found[rows], np.append(0, ends[rows])
@@ -98,7 +109,7 @@ def rendered(texts: Buffers, reading: Reading) -> list[Layer]:
     layers = [Layer(rows, tidied, escaped | hard)]
 
     def slices(chosen: Flags) -> list[memoryview]:
-        whole = out.data
+        whole = np.frombuffer(room, np.uint8).data
         spans = zip(starts[:-1][chosen].tolist(), starts[1:][chosen].tolist(), strict=True)
         return [whole[start:end] for start, end in spans]
 

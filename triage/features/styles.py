@@ -44,12 +44,17 @@ def _shown_again(node: "LexborNode", *, is_tiny: bool, is_invisible: bool) -> st
     return " ".join(parts)
 
 
-def remove_hidden(tree: "LexborHTMLParser") -> None:
+def remove_hidden(tree: "LexborHTMLParser", removed: list[str] | None = None) -> None:
+    """The texts go to `removed`, the last first."""
     for node in reversed(tree.css("body [hidden], body [style]")):
         style = _declared(node)
         is_tiny = bool(ZERO.match(style.get("font", "")))
         is_invisible = style.get("visibility", "").startswith("hidden")
-        if _is_gone(node, style):
+        if not (is_gone := _is_gone(node, style)) and not is_tiny and not is_invisible:
+            continue
+        if removed is not None:
+            removed.append(node.text_lexbor())
+        if is_gone:
             node.decompose()
-        elif is_tiny or is_invisible:
+        else:
             node.replace_with(_shown_again(node, is_tiny=is_tiny, is_invisible=is_invisible))

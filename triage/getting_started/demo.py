@@ -10,10 +10,13 @@ import tomlkit
 from triage.errors import InputError
 from triage.getting_started.init import template
 from triage.operations.pipeline import RunResult
+from triage.project import Project
 from triage.records import Record
+from triage.review import export
 
 NOTICE = "# The demo's settings. Its articles and labels are generated, not real.\n"
 SHARES = {"good": 0.2, "ordinary": 0.65, "bad": 0.15}
+BATCH_SIZE = 50
 ON_GRADE = 0.8  # the chance that a sentence is of its article's grade
 TOPICS = {
     "en": "the new tram line,river pollution,school meals,the housing plan,solar power,"
@@ -73,6 +76,7 @@ class Sample(Record):
 
 class DemoResult(Sample, RunResult):
     report: str
+    batch: Path
 
 
 def generate(count: int, seed: int) -> pa.Table:
@@ -109,8 +113,16 @@ def prepare(folder: Path) -> Path:
         document = template()
         places = {"labelled": ["labelled.parquet"], "articles": ["articles.parquet"]}
         document["input"].update(places | {"keep": ["language"]})
+        document["review"]["grounds"] = ["spam", "abuse", "misleading"]
         document["dashboard"]["by"] = "language"
         config.write_text(NOTICE + tomlkit.dumps(document), "utf-8")
     pq.write_table(generate(3000, seed=1), folder / "labelled.parquet")
     pq.write_table(generate(10_000, seed=2).drop_columns("label"), folder / "articles.parquet")
     return config
+
+
+def batch(project: Project, folder: Path) -> Path:
+    """Hand out a small one, unless it is there."""
+    if not (path := folder / "batch.html").exists():
+        export.export(project, str(path), size=BATCH_SIZE)
+    return path

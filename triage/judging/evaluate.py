@@ -250,5 +250,5 @@ def on_files(
             project.settings, asked, partial(labelled.rows_of, found), Spool(scratch / "rows")
         )
         if mistakes_place:
-            mistakes.write(exam.mistakes(), mistakes_place, scratch)
+            mistakes.write(exam.mistakes(), mistakes_place, project.settings, scratch)
         return exam.evaluation(volume.recent(workspace))

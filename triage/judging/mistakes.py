@@ -15,7 +15,7 @@ from triage.model.span import Span
 from triage.review import reasons, sheets
 from triage.review.reasons import Reasons
 from triage.routing.goals import Validation
-from triage.settings import GRADES
+from triage.settings import GRADES, Settings
 from triage.workspace import delivery
 
 NAMES = {grade: name for name, grade in GRADES.items()}
@@ -54,7 +54,7 @@ def check(place: str) -> None:
     delivery.check(place)
 
 
-def write(table: pa.Table, place: str, scratch: Path) -> None:
+def write(table: pa.Table, place: str, settings: Settings, scratch: Path) -> None:
     built = scratch / delivery.name(place)
-    sheets.WRITERS[built.suffix.lower()](sheets.Sheet(table.schema, [table]), built)
+    sheets.WRITERS[built.suffix.lower()](sheets.Sheet(table.schema, [table], settings), built)
     delivery.deliver(place, built)

@@ -20,6 +20,7 @@ MOST_WORDS, MOST_CHARACTERS = 6, 10  # of a phrase; the second in a script witho
 JOINING_SHARE = 0.25  # of its strongest token's part, for a neighbour to join a phrase
 MOST_SEEDS = 400
 SHORT = 80  # characters of a phrase that is looked for letter by letter
+MOST_TRIED, IN_A_WORD = 50, re.compile(r"(?<=[a-zA-Z])[a-zA-Z]")
 CLOSING = frozenset(".!?。！？，；：\n")
 
 
@@ -122,8 +123,15 @@ class Explanation:
 
 def locate(phrase: str, received: str) -> tuple[int, int] | None:
     """In a text with markup: through tags, or else by its first and last words."""
-    if (start := received.find(phrase)) >= 0:
-        return start, start + len(phrase)
+    first = start = received.find(phrase)
+    for _ in range(MOST_TRIED if start >= 0 else 0):
+        end = start + len(phrase)
+        if not IN_A_WORD.match(received, start) and not IN_A_WORD.match(received, end):
+            return start, end
+        if (start := received.find(phrase, end)) < 0:
+            break
+    if first >= 0:
+        return first, first + len(phrase)
     tags = r"(?:</?\w[^<>]{0,200}>){0,4}"
     if len(phrase) <= SHORT and (found := re.search(tags.join(map(re.escape, phrase)), received)):
         return found.span()

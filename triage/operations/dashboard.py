@@ -32,6 +32,7 @@ class _OfState:
     rates: Sequence[BatchRate] = ()
     reviewers: Sequence[Reviewer] = ()
     by_rule: Mapping[str, tuple[int, int]] = field(default_factory=dict)
+    grounds: Rows = field(default_factory=list)
 
 
 def _of_state(project: Project, ledger: pa.Table, count: bool) -> _OfState:
@@ -48,7 +49,7 @@ def _of_state(project: Project, ledger: pa.Table, count: bool) -> _OfState:
         if not reviews.paths(project.workspace, reviews.BATCHES):
             return _OfState(queues)
         rates, by_rule = status.rates(state, by_batch=True), status.verdicts_by_rule(state)
-        return _OfState(queues, rates, reviewers.agreement(state), by_rule)
+        return _OfState(queues, rates, reviewers.agreement(state), by_rule, status.grounds(state))
 
 
 def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
@@ -63,6 +64,7 @@ def build(project: Project, *, exact: bool = False) -> dict[str, pa.Table]:
             ("queues", found.queues),
             ("reviews", [rate.plain() for rate in found.rates]),
             ("reviewers", [one.plain() for one in found.reviewers]),
+            ("grounds", found.grounds),
             ("rules", figures.of_rules(ledger, found.by_rule)),
             ("models", models.listing(workspace).plain()["models"]),
         ):

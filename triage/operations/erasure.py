@@ -124,7 +124,7 @@ def erase(project: Project, article_ids: Sequence[str]) -> EraseResult:
         paths = runs.files_holding(workspace, (*tables.TEXT_TABLES, "scores"), found.sequences)
         paths += [reviews.path(workspace, reviews.BATCHES, number) for number in found.batches]
         paths += [path for run in touched for path in breakdowns.rows_of_pruned(workspace, run)]
-        overrides = (reviews.path(workspace, reviews.VERDICTS, n) for n in found.overrides)
+        verdicts = (reviews.path(workspace, reviews.VERDICTS, n) for n in found.verdicts)
         rejecting = state.ledger["run_id"].filter(pc.greater(state.ledger["rejected"], 0))
         rejected = runs.table_files(
             workspace, "rejected", sorted({*rejecting.to_pylist()} & {*runs.ids(workspace)})
@@ -132,7 +132,7 @@ def erase(project: Project, article_ids: Sequence[str]) -> EraseResult:
         _forget_authors(workspace, found.sequences)
         with workspace.without_readers():
             _blank(workspace, paths, "content_hash", contents, _is_personal)
-            _blank(workspace, overrides, "content_hash", contents, "reason".__eq__)
+            _blank(workspace, verdicts, "content_hash", contents, ("reason", "note").__contains__)
             _blank(workspace, rejected, "article_id", ids, "detail".__eq__)
         _clean_summaries(workspace, touched)
         dashboard.forget_cells(project)

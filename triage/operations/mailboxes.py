@@ -10,7 +10,7 @@ from triage.operations import sending
 from triage.operations.sending import Sent
 from triage.project import Project
 from triage.records import Record
-from triage.review import export, verdicts
+from triage.review import export, sheets, verdicts
 from triage.review.export import ExportResult
 from triage.settings import Files
 from triage.state import snapshot, votes
@@ -33,7 +33,9 @@ def new_in_inbox(project: Project) -> list[Source]:
     delivery.make_folder(inbox)
     found = listing.find([inbox], missing_ok=True)
     # The inbox may be the outbox too.
+    is_shared = inbox == project.settings.review.outbox
     returned = (one for one in found if not sending.NAME.fullmatch(delivery.name(one.path)))
+    returned = (one for one in returned if not (is_shared and sheets.is_page(one.path)))
     return [source for source in returned if seen.get(source.path) != source.stamp]
 
 

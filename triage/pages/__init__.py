@@ -1,1 +1,1 @@
-"""Self-contained HTML pages. They run no script and load nothing."""
+"""Self-contained HTML pages. They load nothing, and only the review page runs a script."""

@@ -198,6 +198,7 @@ def page(
         breakdowns=_breakdowns(of_runs("breakdown")),
         rules=built["rules"].to_pylist(),
         reviewers=built["reviewers"].to_pylist(),
+        grounds=built["grounds"].to_pylist(),
         labels_needed=labels_needed,
         routes=(*QUEUES, PASS),
         card=card and card.plain(),

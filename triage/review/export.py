@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from triage import tables
@@ -14,10 +15,12 @@ from triage.records import Record
 from triage.review import dealing, items, reasons, rechecks, selection, sheets, verdicts
 from triage.review.items import Item
 from triage.review.selection import Request
-from triage.state import snapshot, suspects, votes
+from triage.state import kin, snapshot, suspects, votes
+from triage.state.kin import Kin
 from triage.state.snapshot import State
 from triage.workspace import categories, delivery, files, reviews
 
+NO_KIN = Kin(identical_copies=None, earlier_hash=None, earlier_sequence=None)
 UNDELIVERED = "undelivered"  # the note of a batch that may be recorded and have no files yet
 
 
@@ -35,6 +38,8 @@ class ExportResult(Record):
 def _is_replaceable(project: Project, place: str) -> bool:
     if place.endswith(".xml") or not delivery.exists(place):
         return True
+    if sheets.is_page(place):
+        return verdicts.is_page_answered(project, place)
     with suppress(InputError):
         return not verdicts.has_news(project, place)
     return False
@@ -45,7 +50,7 @@ def _written(project: Project, batch: Path, place: str) -> Iterator[dict[str, Pa
     """The batch's files in scratch space, by the place that each is for."""
     with project.workspace.scratch() as scratch:
         (scratch / "out").mkdir()
-        built = sheets.write(batch, delivery.name(place), scratch / "out")
+        built = sheets.write(project, batch, delivery.name(place), scratch / "out")
         yield {delivery.beside(place, path.name): path for path in built}
 
 
@@ -131,6 +136,11 @@ def hand_out(
 ) -> ExportResult:
     """Hold the reviews' lock."""
     number = max(reviews.upcoming(project.workspace, reviews.BATCHES), least_number)
+    found = kin.of(state, [(item.article_id, item.content_hash) for item in chosen])
+    chosen = [
+        replace(one, **vars(found.get((one.article_id, one.content_hash), NO_KIN)))
+        for one in chosen
+    ]
     batch = items.write_batch(state, reasons.added(project, state, chosen), number, place)
     result = _deliver(project, batch, place, force)
     if not result.label:

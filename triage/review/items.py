@@ -34,6 +34,9 @@ class Item:
     reasons: str | None = None
     highlights: Sequence[Mapping[str, int]] | None = None
     matched_rules: Sequence[str] = ()
+    identical_copies: int | None = None
+    earlier_hash: str | None = None  # these two of an edit
+    earlier_sequence: int | None = None
     assigned: str | None = None
     review_id: str | None = None  # these two are given only to an item that a restore had lost
     seen_through: int | None = None

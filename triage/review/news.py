@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 import pyarrow as pa
+import xxhash
 
 from triage import tables
 from triage.ingest.headers import name_key
@@ -13,6 +14,13 @@ from triage.state.snapshot import State
 from triage.state.votes import HandedOut, Reading, Verdict
 
 ANONYMOUS = "anonymous"
+
+
+def _gist(vote: Verdict) -> str:
+    """What it says. This is stored, out of an erasure's reach, so a note is only its hash."""
+    if not vote.ground and not vote.note:
+        return vote.verdict
+    return f"{vote.verdict} {xxhash.xxh32_hexdigest(repr((vote.ground, vote.note)).encode())}"
 
 
 class Sifter:
@@ -34,18 +42,20 @@ class Sifter:
         signed = {old.reviewer for old in self._votes[vote.review_id] if not old.unsigned}
         reviewer = vote.reviewer or (signed.pop() if len(signed) == 1 else None)
         return Verdict(
-            **item.fields("assigned"),
+            **item.fields("assigned", "is_erased"),
             verdict=vote.verdict,
             reviewer=reviewer or name_key(item.assigned or ANONYMOUS),
             unsigned=not reviewer,
             override=False,
-            saved_at=returned.saved_at,
+            saved_at=vote.decided_at or returned.saved_at,
+            ground=vote.ground,
+            note=None if item.is_erased else vote.note,
         )
 
     def _is_repeated(self, vote: Verdict, reading: Reading) -> bool:
         """Whether this is an old file's word: the row stands as it did when its path was last read,
         or the file has all that another one said."""
-        said = (vote.review_id, vote.verdict)
+        said = (vote.review_id, _gist(vote))
         for earlier in reversed(self._readings):
             if earlier.file == reading.file and any(
                 vote.review_id == one for one, _ in earlier.said
@@ -55,7 +65,8 @@ class Sifter:
             said in earlier.said and earlier.said <= reading.said for earlier in self._readings
         )
 
-    def _is_news(self, vote: Verdict, reading: Reading) -> bool:
+    def _is_news(self, vote: Verdict, reading: Reading, *, is_dated: bool) -> bool:
+        """A vote `is_dated` if its time is its own, and not just that of its file."""
         others = self._votes[vote.review_id]
         is_first_name = all(old.unsigned or old.reviewer == vote.reviewer for old in others)
         own = [
@@ -63,20 +74,28 @@ class Sifter:
             for old in others
             if old.reviewer == vote.reviewer or (old.unsigned and is_first_name)
         ]
-        if vote.verdict not in (old.verdict for old in own):
+        # A file that was cut down to its verdicts takes back no ground or note.
+        is_bare = not is_dated and _gist(vote) == vote.verdict
+        same = [_gist(vote) == (old.verdict if is_bare else _gist(old)) for old in own]
+        if not own or not (is_dated or any(same)):
             return True
-        if vote.verdict == own[-1].verdict:
+        if same[-1]:
             return vote.reviewer != own[-1].reviewer
-        # It goes back to an earlier verdict.
+        # It may go back to an earlier verdict, or be an old file's.
         assert vote.saved_at and own[-1].saved_at
-        return vote.saved_at > own[-1].saved_at and not self._is_repeated(vote, reading)
+        is_later = vote.saved_at > own[-1].saved_at
+        return is_later and (is_dated or not self._is_repeated(vote, reading))
 
     def take(self, returned: Returned) -> int:
         """Returns how many of its votes are on known items. The others are left alone."""
         sound = [vote for vote in returned.votes if vote.review_id in self.items]
-        reading = Reading(returned.path, frozenset((v.review_id, v.verdict) for v in sound))
+        reading = Reading(
+            returned.path,
+            frozenset((v.review_id, _gist(self._as_verdict(v, returned))) for v in sound),
+        )
         for vote in {(vote.review_id, vote.reviewer): vote for vote in sound}.values():
-            if self._is_news(verdict := self._as_verdict(vote, returned), reading):
+            verdict = self._as_verdict(vote, returned)
+            if self._is_news(verdict, reading, is_dated=bool(vote.decided_at)):
                 self._votes[vote.review_id].append(verdict)
                 self.news.append(verdict)
         at_its_path = [earlier for earlier in self._readings if earlier.file == reading.file]

@@ -40,12 +40,13 @@ def _of_rules(item: Item, rulebook: Rulebook) -> Reasons:
     """A rule that has changed since may no longer say what it matched."""
     if not item.matched_rules:
         return Reasons("", [])
-    quotes = rulebook.quotes(item.text or "", item.matched_rules)
+    text = item.whole_text.read_bytes().decode() if item.whole_text else item.text or ""
+    quotes = rulebook.quotes(text, item.matched_rules)
     words = (
         f"rule {name}: {_quoted(quotes[name])}" if name in quotes else f"rule {name}"
         for name in item.matched_rules
     )
-    spans = filter(None, (locate(phrase, item.text or "") for phrase in quotes.values()))
+    spans = filter(None, (locate(phrase, text) for phrase in quotes.values()))
     return Reasons("; ".join(words), [{"start": start, "end": end} for start, end in spans])
 
 

@@ -3,6 +3,7 @@
 import math
 from dataclasses import dataclass, replace
 from itertools import zip_longest
+from operator import itemgetter
 
 from triage import tables
 from triage.project import Project
@@ -85,6 +86,14 @@ def _audit(state: State, slots: int, excluded: set[str]) -> list[Item]:
     return [replace(item, chance=one.chance) for item, one in zip(items, drawn, strict=True)]
 
 
+def _mixed(ranked: list[Item], audit: list[Item]) -> list[Item]:
+    """A reviewer who stops early has then done as much of the audit as of the rest. A content's
+    hash is as good as a random place."""
+    places = [(n + 0.5) / len(ranked) for n in range(len(ranked))]
+    places += [int(item.content_hash[-8:], 16) / 16**8 for item in audit]
+    return [pair[1] for pair in sorted(zip(places, ranked + audit, strict=True), key=itemgetter(0))]
+
+
 def _shares(good: QueueHead, bad: QueueHead, room: int, good_share: float) -> tuple[int, int]:
     """How many items each queue gets. One takes what the other leaves."""
     from_bad = bad.fill(room - good.fill(int(room * good_share)))
@@ -105,7 +114,7 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
        confirm_good;
     5. more of what rules have sent, and then the spare items.
 
-    The list has confirm_bad's items first, then confirm_good's, then the audit's.
+    The list has confirm_bad's items first, then confirm_good's, with the audit's among them.
     """
     size, share, good_share = request.size, state.review.audit_share, state.review.good_share
     if request.queue == AUDIT:
@@ -156,7 +165,7 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
         places.contents |= audited
         for one in (*ruled, good, bad):
             one.drop(audited)
-        batch = [*filled(size - len(audit)), *audit]
+        batch = _mixed(filled(size - len(audit)), audit)
         if not is_labelling or len(batch) == size or len(audit) < slots:
             return batch
         slots += size - len(batch)

@@ -3,7 +3,7 @@
 import csv
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -15,16 +15,24 @@ import pyarrow.parquet as pq
 
 from triage import tables
 from triage.errors import InputError
+from triage.pages import review
+from triage.project import Project
 from triage.review import labelstudio
-from triage.settings import GRADES
-from triage.workspace import files
+from triage.review.labelstudio import ANSWERS
+from triage.settings import Settings
+from triage.state import snapshot, votes
+from triage.workspace import delivery, files, lookup
+from triage.workspace.lookup import WHOLE_TEXT
 
 CELL_UNITS = 32_767  # Excel's limit, in UTF-16
 CUT = " […cut here: the article has {:,} characters]"
 NO_TEXT = "[The workspace does not hold this text. Read the article on the site.]"
 # What a spreadsheet may take for the start of a formula, perhaps after spaces.
 FORMULA = re.compile(r"[\s\ufeff]*[=+\-@＝＋－＠]|[\t\r]")
-WIDTHS = {"review_id": 18, "article_id": 18, "queue": 14, "text": 90, "reasons": 36}
+PAGE = ".html"
+# The columns of a batch that only some formats show.
+EXTRAS = {".csv": (), ".xlsx": (), PAGE: ("highlights", "identical_copies", "earlier_text")}
+WIDTHS = {"review_id": 18, "article_id": 18, "queue": 14, "text": 90, "reasons": 36, "note": 30}
 LINE_CHARS, LINE_POINTS, MOST_LINES = 95, 15, 27
 
 
@@ -34,12 +42,15 @@ class Sheet:
 
     schema: pa.Schema
     parts: Iterable[pa.Table]
+    settings: Settings
+    batch_id: int = 0
+    reviewer: str | None = None
 
     def rows(self) -> Iterator[dict[str, Any]]:
         return (row for part in self.parts for row in part.to_pylist())
 
 
-def for_reviewers(batch: pa.Table, *, with_category: bool, for_programs: bool) -> pa.Table:
+def for_reviewers(batch: pa.Table, *, with_category: bool, extras: Sequence[str]) -> pa.Table:
     """What reviewers see. An audit row shows nothing that the model thinks of it."""
     batch = tables.upgraded(batch)
     blind = pc.equal(batch["queue"], tables.AUDIT)
@@ -47,13 +58,14 @@ def for_reviewers(batch: pa.Table, *, with_category: bool, for_programs: bool) -
     columns["score"] = pc.if_else(blind, None, batch["score"])
     columns["text"] = batch["text"].fill_null(NO_TEXT)
     columns["reasons"] = batch["reasons"]
-    columns |= dict.fromkeys(("verdict", "reviewer"), pa.nulls(len(batch), pa.string()))
+    columns |= dict.fromkeys(ANSWERS, pa.nulls(len(batch), pa.string()))
     if with_category:
         columns["category"] = batch["category"]
-    if for_programs and "highlights" in batch.column_names:
-        columns["highlights"] = batch["highlights"]
+    columns |= {name: batch[name] for name in extras if name in batch.column_names}
     users = (n for n in batch.column_names if tables.is_users(n) and not tables.is_parsed(n))
-    return pa.table(columns | {name: batch[name] for name in users})
+    return pa.table(
+        columns | {f"input_{n}" if n.casefold() in ANSWERS else n: batch[n] for n in users}
+    )
 
 
 def _fitting(text: str) -> str:
@@ -75,6 +87,11 @@ def _csv(sheet: Sheet, path: Path) -> None:
         writer = csv.writer(file, quoting=csv.QUOTE_NONNUMERIC)
         writer.writerow(map(cell, sheet.schema.names))
         writer.writerows(map(cell, row.values()) for row in sheet.rows())
+
+
+def _inert(cell: str) -> str:
+    """XlsxWriter would pass <r>...</r> into the file as its own markup."""
+    return cell + " " * (cell.startswith("<r>") and cell.endswith("</r>"))
 
 
 def _workbook(sheet: Sheet, path: Path) -> None:
@@ -100,17 +117,22 @@ def _workbook(sheet: Sheet, path: Path) -> None:
         for place, row in enumerate(sheet.rows(), 1):
             for column, value in enumerate(row.values()):
                 if isinstance(value, str):
-                    # XlsxWriter would pass <r>...</r> into the file as its own markup.
-                    value += " " * (value.startswith("<r>") and value.endswith("</r>"))
-                    page.write_string(place, column, _fitting(value), formats[column])
+                    page.write_string(place, column, _fitting(_inert(value)), formats[column])
                 elif value is not None:
                     page.write_number(place, column, value, formats[column])
             shown = row["text"][: LINE_CHARS * MOST_LINES].splitlines()
             lines = sum(len(line.encode("gb18030")) // LINE_CHARS + 1 for line in shown)
             page.set_row(place, LINE_POINTS * min(max(lines, 4), MOST_LINES))
-        if "verdict" in names:
-            verdict, choices = names.index("verdict"), {"validate": "list", "source": list(GRADES)}
-            page.data_validation(1, verdict, max(place, 1), verdict, choices)
+        grounds = sheet.settings.review.grounds
+        choices: dict[str, Any] = {"verdict": sheet.settings.labels.in_use}
+        if grounds and "ground" in names:  # a list in the rule itself could hold no comma
+            (lists := book.add_worksheet("Grounds")).hide()
+            for row_number, ground in enumerate(grounds):
+                lists.write_string(row_number, 0, _inert(ground))
+            choices["ground"] = f"=Grounds!$A$1:$A${len(grounds)}"
+        for name in choices.keys() & names:
+            rule, column = {"validate": "list", "source": choices[name]}, names.index(name)
+            page.data_validation(1, column, max(place, 1), column, rule)
         page.autofilter(0, 0, place, len(names) - 1)
         page.freeze_panes(1, 0)
     path.write_bytes(packed.getvalue())
@@ -125,12 +147,23 @@ def _json_lines(sheet: Sheet, path: Path) -> None:
         file.writelines(f"{line}\n" for line in lines)
 
 
+def _page(sheet: Sheet, path: Path) -> None:
+    names = sheet.schema.names
+    shown = [name for name in names[names.index(ANSWERS[-1]) + 1 :] if name not in EXTRAS[PAGE]]
+    review.write(sheet.rows(), shown, sheet.batch_id, sheet.reviewer, sheet.settings, path)
+
+
+def is_page(place: str) -> bool:
+    return delivery.name(place).lower().endswith(PAGE)
+
+
 WRITERS: dict[str, Callable[[Sheet, Path], None]] = {
     ".xlsx": _workbook,
     ".csv": _csv,
     ".jsonl": _json_lines,
     ".parquet": lambda sheet, path: files.write_parts(sheet.parts, sheet.schema, path),
-    ".json": lambda sheet, path: labelstudio.write_tasks(sheet.rows(), path),
+    ".json": lambda sheet, path: labelstudio.write_tasks(sheet.rows(), sheet.settings, path),
+    PAGE: _page,
 }
 
 
@@ -141,27 +174,45 @@ def check_extension(name: str) -> None:
         )
 
 
-def write(batch: Path, name: str, folder: Path) -> list[Path]:
+def _with_earlier_texts(project: Project, part: pa.Table) -> pa.Table:
+    """They are not stored in the batch, where erasing them would be one more thing to get right."""
+    if "earlier_hash" not in part.column_names:
+        return part
+    edits = part.select(["earlier_hash", "earlier_sequence"]).drop_null().to_pydict()
+    texts: dict[str | None, str] = {}
+    if edits["earlier_hash"]:
+        workspace = project.workspace
+        with snapshot.opened(workspace, project.settings.review, articles=False) as state:
+            rows = lookup.by_sequence(workspace, edits["earlier_sequence"], state.scratch).values()
+            texts |= {row["content_hash"]: row["text"] for row in rows if WHOLE_TEXT not in row}
+            texts |= votes.filed_texts(state, edits["earlier_hash"]).items()
+    found = pa.array(map(texts.get, part["earlier_hash"].to_pylist()), pa.string())
+    return part.append_column("earlier_text", found)
+
+
+def write(project: Project, batch: Path, name: str, folder: Path) -> list[Path]:
     """Write a stored batch into the empty `folder`: a file for each reviewer, with whatever else
     the format needs."""
-    stem, suffix = Path(name).stem, Path(name).suffix
-    small = files.read_table(batch, ["assigned", "category"])
+    stem, suffix, kind = Path(name).stem, Path(name).suffix, Path(name).suffix.lower()
+    small = files.read_table(batch, ["assigned", "category", "batch_id"])
     shown = partial(
         for_reviewers,
         with_category=small["category"].null_count < len(small),
-        for_programs=suffix.lower() not in (".csv", ".xlsx"),
+        extras=EXTRAS.get(kind, ["highlights"]),
     )
 
     def own(reviewer: str | None) -> Iterator[pa.Table]:
         for part in files.read_parts(batch):
-            yield shown(part.filter(pc.equal(part["assigned"], reviewer)) if reviewer else part)
+            part = part.filter(pc.equal(part["assigned"], reviewer)) if reviewer else part
+            yield shown(_with_earlier_texts(project, part) if kind == PAGE else part)
 
     schema, written = shown(pq.read_schema(batch).empty_table()).schema, list[Path]()
+    number = small["batch_id"][0].as_py() if len(small) else 0
     for reviewer in pc.unique(small["assigned"]).to_pylist() or [None]:
         path = folder / ("-".join(filter(None, [stem, reviewer])) + suffix)
-        WRITERS[suffix.lower()](Sheet(schema, own(reviewer)), path)
+        WRITERS[kind](Sheet(schema, own(reviewer), project.settings, number, reviewer), path)
         written += sorted({*folder.iterdir()} - {*written})
-    if suffix.lower() == ".json":
+    if kind == ".json":
         written.append(folder / f"{stem}.xml")
-        written[-1].write_text(labelstudio.CONFIG, "utf-8")
+        written[-1].write_text(labelstudio.config(project.settings), "utf-8")
     return written

@@ -9,6 +9,7 @@ from triage import sequences, tables
 from triage.errors import InputError, quoted
 from triage.ingest import listing
 from triage.ingest.sources import Source
+from triage.pages import review as page
 from triage.progress import log
 from triage.project import Project
 from triage.records import Record
@@ -21,7 +22,7 @@ from triage.settings import Files
 from triage.state import snapshot, suspects, votes
 from triage.state.snapshot import Article, State
 from triage.state.votes import Verdict
-from triage.workspace import reviews
+from triage.workspace import delivery, reviews
 from triage.workspace.folder import COMMITTING
 
 
@@ -36,6 +37,7 @@ class OverrideResult(Record):
     article_id: str
     content_hash: str
     verdict: str
+    ground: str | None
     reason: str | None
     overturned: str | None
     decision: str
@@ -51,11 +53,19 @@ def _sifter(project: Project, read: Sequence[Returned]) -> Sifter:
 def has_news(project: Project, place: str) -> bool:
     """Whether a file holds anything of a reviewer's that the workspace does not."""
     [source] = listing.find([place])
-    returned = returns.read(source, project.settings.labels, Files())
+    returned = returns.read(source, project.settings, Files())
     if not returned.votes:
         return bool(returned.problems)
     sifter = _sifter(project, [returned])
     return bool(sifter.take(returned) < len(returned.votes) or sifter.news or returned.problems)
+
+
+def is_page_answered(project: Project, place: str) -> bool:
+    """Whether a file is a review page, and an empty one or one whose verdicts have come back."""
+    if not (number := page.batch_of(delivery.start(place, 100))):
+        return number == 0
+    with snapshot.opened(project.workspace, project.settings.review, articles=False) as state:
+        return votes.is_answered(state, number)
 
 
 def _record(project: Project, verdicts: Sequence[Verdict]) -> None:
@@ -77,7 +87,7 @@ def import_files(project: Project, found: Sequence[Source], options: Files) -> I
     read, problems = [], []
     for source in sorted(found, key=lambda source: source.modified):
         try:
-            read.append(returns.read(source, project.settings.labels, options))
+            read.append(returns.read(source, project.settings, options))
         except InputError as error:
             problems.append(Problem(file=source.path, row=None, problem=str(error)))
     workspace, sound = project.workspace, 0
@@ -124,12 +134,16 @@ def override(
     reason: str | None,
     reviewer: str | None,
     text: str | None = None,
+    ground: str | None = None,
 ) -> OverrideResult:
     """Rule on an article's current version, over any votes. Its text is kept for training, and
     `text` gives it if its source is gone."""
     workspace, grade = project.workspace, returns.grade(word, project.settings.labels)
     if grade is None:
         raise InputError(f"The verdict must be good, ordinary or bad, not {quoted(word)}.")
+    if ground and grade != "bad":
+        raise InputError("Only the verdict bad has a ground. Use --reason for any other.")
+    ground = returns.ground(ground, project.settings.review)
     project.check_has_runs()
     with workspace.lock(reviews.LOCK):
         with snapshot.opened(workspace, project.settings.review) as state:
@@ -142,6 +156,7 @@ def override(
             reviewer=reviewer,
             override=True,
             reason=reason,
+            ground=ground,
             overturned=before.verdict,
             seen_through=sequences.last_of_run(state.point.run),
         )

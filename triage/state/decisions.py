@@ -12,7 +12,8 @@ from triage.workspace import reviews, runs, sightings
 
 FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".json": "json, ARRAY true"}
 DECISIONS = ("promote", "suppress", "pending", "normal")
-_COLUMNS = "article_id, decision, content_hash, standing AS verdict, status"
+_COLUMNS = "article_id, decision, content_hash, standing AS verdict, status, ground"
+_TOLD = "concat(coalesce(decision, 'normal'), ground)"  # all that a site acts on
 # A row that was rejected does not make an article, unless a verdict is on its content.
 _IS_LISTED = "route IS NOT NULL OR is_edited OR decision != 'normal'"
 NARROW_SHARE = 0.25  # of the rows, up to which it pays to pick the touched articles out first
@@ -121,12 +122,12 @@ def write_changes(state: State, path: Path, points: Sequence[Point], *, unsure: 
         if join == "FULL" or state.rows(f"FROM {given} LIMIT 1"):
             query = f"""SELECT * EXCLUDE told REPLACE (coalesce(decision, 'normal') AS decision)
                 FROM {now} AS now {join} JOIN {given} AS given USING (article_id)
-                WHERE coalesce(decision, 'normal') {differs}"""
+                WHERE {_TOLD} {differs}"""
             parts.append(state.copy(query, state.scratch / f"changes-{len(parts)}"))
 
     for point in points:
         then = f"{state.articles(source, point)} WHERE decision != 'normal'"
-        add("FULL", f"SELECT article_id, decision FROM {then}", "!= coalesce(told, 'normal')")
+        add("FULL", f"SELECT article_id, {_TOLD} FROM {then}", "!= coalesce(told, 'normal')")
         for query in _uncertain(state, source, point, unsure=unsure):
             add("RIGHT", query, "IS DISTINCT FROM told::TEXT")
     if len(parts) == 1:
@@ -135,7 +136,7 @@ def write_changes(state: State, path: Path, points: Sequence[Point], *, unsure: 
 
 
 def write_brief(state: State, decisions: Path, path: Path) -> None:
-    state.copy(f"SELECT article_id, decision FROM {scan([decisions])}", path)
+    state.copy(f"SELECT article_id, decision, ground FROM {scan([decisions])}", path)
 
 
 def converted(state: State, path: Path, suffix: str) -> Path:

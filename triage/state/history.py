@@ -25,6 +25,8 @@ class Event(Record):
     assigned: str | None = None
     verdict: str | None = None
     reviewer: str | None = None
+    ground: str | None = None
+    note: str | None = None
     reason: str | None = None
     overturned: str | None = None
 
@@ -36,6 +38,7 @@ class History(Record):
     status: str
     queue: str | None
     verdict: str | None
+    ground: str | None
     events: list[Event]
 
 
@@ -51,7 +54,7 @@ def history(state: State, article_id: str) -> History:
             review_id, queue, assigned
         FROM items WHERE {ours} AND queue != 'override' ORDER BY batch_id, review_id""",
         f"""SELECT if(override, 'override', 'verdict') AS event, received_at AS at, content_hash,
-            article_id, review_id, verdict, reviewer, reason, overturned
+            article_id, review_id, verdict, reviewer, ground, note, reason, overturned
         FROM verdicts WHERE {ours} ORDER BY sequence""",
         """SELECT 'expired' AS event, finished_at + expiry() AS at, content_hash
         FROM chosen JOIN runs ON number = run_of(first) WHERE status = 'expired'""",

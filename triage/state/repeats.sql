@@ -47,13 +47,14 @@ CREATE OR REPLACE TABLE stints AS
 -- and another verdict only on those that began before it was given.
 CREATE OR REPLACE TABLE last_stints AS
     SELECT article_id, arg_max(content_hash, stint) AS content_hash, arg_max(first, stint) AS first,
-        arg_max(verdict, stint) FILTER (verdict = 'bad' OR upheld >= first) AS judged
+        arg_max(verdict, stint) FILTER (verdict = 'bad' OR upheld >= first) AS judged,
+        arg_max_null(ground, stint) FILTER (verdict = 'bad') AS ground
     FROM stints LEFT JOIN rulings(asked()) USING (content_hash) GROUP BY ALL;
 
 CREATE OR REPLACE TABLE repeats AS
     SELECT article_id, versions.content_hash, coalesce(last_stints.first, versions.first) AS first,
         last, edited.article_id IS NOT NULL AS is_edited,
-        coalesce(judged = 'bad', false) AS inherits_bad
+        coalesce(judged = 'bad', false) AS inherits_bad, ground AS inherited_ground
     FROM versions LEFT JOIN edited USING (article_id) LEFT JOIN last_stints USING (article_id)
     WHERE coalesce(
         last_stints.content_hash = versions.content_hash,

@@ -24,7 +24,7 @@ class Traces:
 
     versions: pa.Table  # as `tables.ERASED`; the content is null for an id that no run has
     sequences: list[int]
-    overrides: list[int]  # the numbers of their files
+    verdicts: list[int]  # the numbers of the files with a reason or a note on them
     batches: list[int]
     exports: list[Export]
 
@@ -44,13 +44,16 @@ def traces(state: State, ids: pa.Array) -> Traces:
         state.ask("FROM doomed").cast(tables.ERASED),
         state.ask(f"SELECT sequence FROM ever {theirs}")[0].drop_null().to_pylist(),
         state.ask(
-            f"SELECT DISTINCT verdict_file_of(sequence) FROM verdicts {theirs} WHERE override"
+            f"""SELECT DISTINCT verdict_file_of(sequence) FROM every_verdict {theirs}
+            WHERE coalesce(reason, note) IS NOT NULL"""
         )[0].to_pylist(),
         state.ask(f"SELECT DISTINCT batch_id FROM every_item {theirs}")[0].to_pylist(),
         state.records(
             Export,
-            f"""SELECT DISTINCT batch_id, export_file AS file, assigned FROM every_item {theirs}
-            WHERE export_file IS NOT NULL ORDER BY ALL""",
+            """SELECT DISTINCT batch_id, export_file AS file, assigned FROM every_item
+            WHERE export_file IS NOT NULL AND (content_hash IN (SELECT content_hash FROM doomed)
+                OR earlier_hash IN (SELECT content_hash FROM doomed))
+            ORDER BY ALL""",
         ),
     )
 

@@ -18,7 +18,7 @@ CREATE MACRO votes(point) AS TABLE
 
 -- The verdict that stands on a content: the latest override, or else the majority. A tie has none.
 -- `heard` is how far the runs had come when a person last read it, and `upheld` when one last
--- gave that verdict.
+-- gave that verdict. `ground` is the last that was named for it, an override's before a vote's.
 CREATE MACRO rulings(point) AS TABLE
     WITH cast_votes AS MATERIALIZED (
         FROM votes(point)
@@ -35,7 +35,8 @@ CREATE MACRO rulings(point) AS TABLE
         FROM majorities FULL JOIN overrides USING (content_hash)
     )
     SELECT content_hash, standing.verdict, max(seen_through) AS heard,
-        max(seen_through) FILTER (said.verdict = standing.verdict) AS upheld
+        max(seen_through) FILTER (said.verdict = standing.verdict) AS upheld,
+        arg_max(ground, (override, sequence)) FILTER (standing.verdict = 'bad') AS ground
     FROM standing JOIN (FROM cast_votes UNION ALL FROM verdicts_at(point) WHERE override) AS said
     USING (content_hash) GROUP BY ALL;
 
@@ -81,18 +82,19 @@ CREATE MACRO repeated_keys(source, point) AS TABLE
 
 CREATE TABLE repeated (key UBIGINT);
 CREATE TABLE repeats (
-    article_id TEXT, content_hash TEXT, first BIGINT, last BIGINT, is_edited BOOL, inherits_bad BOOL
+    article_id TEXT, content_hash TEXT, first BIGINT, last BIGINT, is_edited BOOL, inherits_bad BOOL,
+    inherited_ground TEXT
 );
 
 -- Each article's current version, given the tables `repeated` and `repeats`: see repeats.sql.
 -- `route` and `sequence` are null if it was never scored.
 CREATE MACRO current_versions(source, point) AS TABLE
     SELECT article_id, content_hash, ['confirm_good', 'confirm_bad', 'pass'][last % 4 + 1] AS route,
-        last // 4 AS sequence, first, is_edited, inherits_bad
+        last // 4 AS sequence, first, is_edited, inherits_bad, inherited_ground
     FROM repeats
     UNION ALL
     SELECT article_id, content_hash, if(is_routed(route), route, NULL), sequence,
-        sequence, false, false
+        sequence, false, false, NULL
     FROM seen(source, point) ANTI JOIN repeated ON hash(article_id) = key;
 
 -- One row for each article: its queue, its status there, and the decision.
@@ -124,7 +126,8 @@ CREATE MACRO articles(source, point) AS TABLE
                 THEN 'promote'
             WHEN queue = 'confirm_bad' AND status IN ('waiting', 'handed out') THEN 'pending'
             ELSE 'normal'
-        END AS decision
+        END AS decision,
+        if(decision = 'suppress', coalesce(ruled.ground, inherited_ground), NULL) AS ground
     FROM current_versions(source, point)
     LEFT JOIN (
         FROM rulings(point)

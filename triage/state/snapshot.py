@@ -53,6 +53,7 @@ class Article(Record):
     status: str
     queue: str | None
     verdict: str | None
+    ground: str | None
     is_erased: bool
 
 
@@ -205,6 +206,12 @@ class State:
             self.db.execute("TRUNCATE repeats")
         return f"articles('{source}', {asked})"
 
+    def gather(self, name: str, column: str, values: str) -> None:
+        """Make a table of the sightings whose `column` has one of the values that a query gives."""
+        self.db.execute(
+            f"CREATE OR REPLACE TABLE {name} AS FROM sightings WHERE {column} IN ({values})"
+        )
+
     def prefetch(self, ids: str) -> None:
         """Read these articles' rows in one pass, for later calls of `narrow`."""
         self.db.execute(
@@ -229,7 +236,7 @@ class State:
         found = self.records(
             Article,
             """SELECT article_id, content_hash, sequence, decision, status, queue,
-                standing AS verdict, gone AS is_erased FROM chosen""",
+                standing AS verdict, ground, gone AS is_erased FROM chosen""",
         )
         if not found:
             raise InputError(

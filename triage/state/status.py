@@ -3,7 +3,7 @@
 from array import array
 from collections import Counter
 from datetime import datetime, timedelta
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -181,6 +181,17 @@ def verdicts_by_rule(state: "State") -> dict[str, tuple[int, int]]:
         JOIN rulings(present()) USING (content_hash) GROUP BY name"""
     )
     return {row["name"]: (row["n"], row["bad"]) for row in found}
+
+
+def grounds(state: "State") -> list[dict[str, Any]]:
+    """As the dashboard's table."""
+    return state.rows(
+        """SELECT ground, count(*) AS verdicts,
+            count(*) FILTER (latest > clock() - expiry()) AS recent
+        FROM rulings(present())
+        JOIN (SELECT content_hash, max(received_at) AS latest FROM verdicts GROUP BY ALL)
+        USING (content_hash) WHERE verdict = 'bad' GROUP BY ALL ORDER BY verdicts DESC, ground"""
+    )
 
 
 def _passed(state: "State") -> int:

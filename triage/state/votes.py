@@ -20,6 +20,7 @@ class HandedOut(Record):
     assigned: str | None
     route: str | None
     seen_through: int | None
+    is_erased: bool
 
 
 class Verdict(Record):
@@ -31,7 +32,9 @@ class Verdict(Record):
     reviewer: str | None
     override: bool
     seen_through: int | None
-    review_id: str | None = None  # these five of a vote
+    ground: str | None = None
+    review_id: str | None = None  # these six of a vote
+    note: str | None = None
     route: str | None = None
     unsigned: bool | None = None
     queue: str | None = None
@@ -50,8 +53,9 @@ class RuledItem(Record):
 def of_reviews(state: State, review_ids: Sequence[str]) -> tuple[list[HandedOut], list[Verdict]]:
     """The items with these ids, and the votes on them, oldest first."""
     state.table("asked", pa.table({"review_id": pa.array(review_ids, pa.string())}))
-    items = f"""SELECT {", ".join(HandedOut.model_fields)} FROM every_item
-        SEMI JOIN asked USING (review_id)"""
+    items = f"""SELECT {", ".join(HandedOut.model_fields)} FROM (
+        SELECT *, EXISTS (FROM erased WHERE content_hash = every_item.content_hash) AS is_erased
+        FROM every_item SEMI JOIN asked USING (review_id))"""
     votes = """SELECT * EXCLUDE (sequence, received_at) FROM every_verdict
         SEMI JOIN asked USING (review_id) ORDER BY sequence"""
     return state.records(HandedOut, items), state.records(Verdict, votes)
@@ -61,7 +65,7 @@ class Reading(NamedTuple):
     """All that one returned file said."""
 
     file: str | None
-    said: frozenset[tuple[str, str]]  # review ids and verdicts
+    said: frozenset[tuple[str, str]]  # review ids, and what was said of each
 
 
 def readings(state: State, review_ids: Sequence[str]) -> list[Reading]:
@@ -166,3 +170,10 @@ def taken(state: State) -> set[str]:
     """The contents that reviewers hold, or on which a verdict stands."""
     found = state.ask("FROM handed_out() UNION SELECT content_hash FROM rulings(present())")
     return set(found[0].to_pylist())
+
+
+def is_answered(state: State, batch_id: int) -> bool:
+    """Whether any of the batch's items has a verdict."""
+    query = """SELECT 1 FROM every_item SEMI JOIN every_verdict USING (review_id)
+        WHERE batch_id = ? LIMIT 1"""
+    return bool(state.rows(query, batch_id))

@@ -101,6 +101,13 @@ def clear_drafts(folder: str, pattern: str) -> None:
         draft.unlink(missing_ok=True)
 
 
+def start(place: str, size: int) -> bytes:
+    if remote.is_url(place):
+        return remote.content(place)[:size]
+    with _path(place).open("rb") as file:
+        return file.read(size)
+
+
 def fetch(place: str, copy: Path) -> Path:
     copy.write_bytes(remote.content(place) if remote.is_url(place) else _path(place).read_bytes())
     return copy
