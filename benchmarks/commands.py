@@ -7,8 +7,10 @@ run has new ids and a word added to every text, unless --same makes it a daily d
 """
 
 import argparse
+import json
 import os
 import tempfile
+import uuid
 from pathlib import Path
 
 import pyarrow.compute as pc
@@ -37,22 +39,30 @@ def build(args: argparse.Namespace) -> None:
 
 
 def measure(articles: Path) -> None:
-    def show(*arguments: object) -> None:
-        print(f"{' '.join(map(str, arguments)):44}{timed(*TRIAGE, *arguments)}", flush=True)
+    def show(*arguments: object, runs: int = 1) -> str:
+        timing = timed(*TRIAGE, *arguments, runs=runs)
+        print(f"{' '.join(map(str, arguments))[:43]:44}{timing}", flush=True)
+        return timing.output
 
-    show("review", "export", "batch.xlsx", "--force")
+    print("The first command after `score` indexes the new runs.")
+    show("review", "status")
     show("review", "export", "batch.parquet", "--force")
+    since = json.loads(show("decisions", "decisions.parquet", "--json"))["as_of"]
     batch = pq.read_table("batch.parquet").to_pandas()
     batch.assign(verdict=batch.queue.map({"confirm_good": "good"}).fillna("bad")).to_csv("back.csv")
     show("review", "import", "back.csv")
-    show("review", "export", "next.xlsx", "--force")
-    show("review", "status")
-    show("decisions", "decisions.parquet")
-    show("history", batch.article_id[0])
+    show("review", "export", "next.xlsx", "--force", runs=3)
+    show("review", "status", runs=3)
+    show("decisions", "changes.parquet", "--since", since, runs=3)
+    show("report", runs=3)
+    show("history", batch.article_id[0], runs=3)
     show("review", "override", batch.article_id[1], "ordinary")
-    pq.write_table(pq.ParquetFile(articles).read_row_group(0)[:100], "few.parquet")
+    few = pq.ParquetFile(articles).read_row_group(0)[:100].to_pandas()
+    few.to_parquet("few.parquet")
     show("score", "few.parquet", "--again")
-    show("report")
+    for _ in range(2):  # the first sends every decision
+        few.assign(id=few.id + uuid.uuid4().hex).to_parquet("new.parquet")
+        show("run", "--set=input.articles=new.parquet", "--set=review.outbox=outbox")
     show("erase", batch.article_id[2])
 
 

@@ -1,6 +1,7 @@
 """The state module against the rules written out plainly, over random histories."""
 
 import random
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -10,6 +11,7 @@ from tests.desk import Desk
 from tests.site import Site
 from tests.state.plain import Rules, Said, abnormal
 from triage.review import verdicts
+from triage.state import census, index, queues, repeats, snapshot
 from triage.workspace import sightings
 
 VERDICTS = ["good", "good", "bad", "bad", "ordinary"]
@@ -26,6 +28,36 @@ def some_rows(rng, rules, step, dated=False):
     for _ in range(rng.randint(1, 5)):
         rows.append((rng.choice("abcdef"), rng.choice(texts), rng.randint(1, 6 + step) * dated))
     return rows
+
+
+@pytest.fixture(autouse=True)
+def tiny_caches(monkeypatch):
+    """So that these few rows go through the index, beside some that are too few even now."""
+    for module, limits in (
+        (index, {"LEAST_ROWS": 3, "SEGMENT_ROWS": 4, "ROWS_AT_ONCE": 2}),
+        (repeats, {"KEYS_AT_ONCE": 30, "ROWS_AT_ONCE": 20}),
+        (queues, {"FIRST_PAGE": 1, "CACHED_ROWS": 1}),
+    ):
+        for name, value in limits.items():
+            monkeypatch.setattr(module, name, value)
+
+
+def check_the_census(desk):
+    """The caches, as they have grown, count what the rules give on all the runs' own files."""
+    with snapshot.opened(desk.project.workspace, desk.project.settings.review) as state:
+        counted = census.Census(state)
+        rows = state.rows(
+            f"""SELECT queue, status, count(*),
+                count(DISTINCT content_hash) * (status != 'expired')::INT,
+            min(run_of(first))
+            FROM {state.articles()} WHERE status IN {census.OPEN} GROUP BY 1, 2"""
+        )
+        expected = {row[:2]: row[2:] for row in (tuple(one.values()) for one in rows)}
+        assert {key: one for key, one in counted.standings().items() if one.articles} == expected
+        passed = f"route = 'pass' AND run_of(sequence) > {state.point.expired}"
+        assert counted.passed() == len(
+            state.rows(f"SELECT DISTINCT content_hash FROM sightings WHERE {passed}")
+        )
 
 
 def rules_for(texts):
@@ -73,6 +105,8 @@ def test_the_state_follows_the_rules(cli, texts, seed, monkeypatch):
             changed = {a: now.get(a, "normal") for a in now | before if now.get(a) != before.get(a)}
             assert desk.decisions(since) == changed
         before = now
+        if step % 4 == 1:
+            check_the_census(desk)
 
 
 ACCIDENTS = [
@@ -108,6 +142,7 @@ def test_accidents_change_no_decision_and_the_site_agrees(cli, texts, seed):
             for article in set(rules.rows) - set(site.decisions()) - set("abcdef"):
                 del rules.rows[article]
         assert site.agreed() == rules.decisions(site.now), accident.__name__
+        check_the_census(site)
     before = site.agreed()
     site.restore(clear_outbox=bool(seed % 2))
     assert not site.run().problems
@@ -135,3 +170,22 @@ def test_a_run_counts_each_version_once(desk, texts):
         counts.append((run["scored"], run["unchanged"]))
     assert counts == [(2, 1), (1, 3), (1, 4), (1, 1)]
     assert sorted(desk.export().text) == sorted([a, c])
+
+
+@pytest.mark.parametrize("harm", ["delete", "cut", "empty"])
+def test_the_caches_can_be_lost(desk, articles, harm):
+    for part in (articles[:200], articles[100:].assign(text=lambda frame: frame.text + "!")):
+        desk.score(part)
+        desk.answer(desk.export(size=10), "bad")
+    before = desk.status()["queues"]
+    caches = [path for path in Path("workspace/cache").rglob("*") if path.is_file()]
+    assert {"index", "heads"} <= {path.parent.name for path in caches}
+    if harm == "delete":
+        shutil.rmtree("workspace/cache")
+    for path in caches * (harm != "delete"):
+        path.write_bytes(path.read_bytes()[: path.stat().st_size // 2 * (harm == "cut")])
+    assert [one["backlog"] for one in desk.status()["queues"].values()] == [
+        one["backlog"] for one in before.values()
+    ]
+    check_the_census(desk)
+    assert len(desk.export(size=10)) == 10

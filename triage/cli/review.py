@@ -142,7 +142,7 @@ def status(options: Options) -> Outcome:
     if missed.estimate is not None:
         rates.append(
             (
-                "bad articles missed",
+                "bad articles that passed",
                 "about {estimate:,} ({low:,} to {high:,})".format(**missed.plain()),
             )
         )

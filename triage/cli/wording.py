@@ -148,7 +148,7 @@ def exported(result: ExportResult, file: str) -> str:
         f"{getattr(result, n):,} {n}" for n in ("confirm_good", "confirm_bad", "audit")
     )
     counts += f", {result.found:,} found" * bool(result.found)
-    kinds = "doubtful labels" if result.label else f"reviews ({counts})"
+    kinds = "doubtful labels" if result.label else f"review{'s' * (result.rows > 1)} ({counts})"
     lines = [f"Batch {result.batch_id}: {result.rows:,} {kinds}.", *result.files]
     if file.lower().endswith(".html"):
         return "\n  ".join(lines) + f"\n{ON_A_PAGE}"
@@ -182,11 +182,11 @@ def start(text: str, width: int = 60) -> str:
     return line if len(line) <= width else line[: width - 1] + "…"
 
 
-def scored(run: ScoreResult) -> str:
+def scored(run: ScoreResult, nothing: str = "Nothing was scored.") -> str:
     lines = _files("Skipped, unchanged since they were scored (see `score --again`):", run.skipped)
     lines += _files("Left out, to be tried again:", [file.path for file in run.left_out])
     if run.path is None:
-        return "\n".join([*lines, "Nothing was scored."])
+        return "\n".join([*lines, nothing])
     if not run.rows:
         return "\n".join([*lines, f"Run {run.run_id} found no new rows."])
     above, below, between = _ranges(run.low, run.high)
@@ -225,9 +225,9 @@ def ran(run: RunResult) -> str:
     if revised := run.revised:
         changed = f"The changed rules made a difference to {revised.articles:,} earlier articles."
         parts.append("\n".join([changed, *[_matched(revised.rules)] * bool(revised.rules)]))
-    if run.caught_up:
+    if run.caught_up and run.caught_up.articles:
         parts.append(f"Scored the {run.caught_up.articles:,} articles that came before the model.")
-    parts.append(scored(run))
+    parts.append(scored(run, "There were no new articles.") if run.caught_up else scored(run))
     if run.labels_needed is not None:
         where = "" if run.outbox else " `triage review export FILE` hands one out."
         parts.append(

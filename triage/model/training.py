@@ -9,6 +9,7 @@ import numpy as np
 from triage.compiled import Flags, Floats, Hashes, Ints
 from triage.features.strings import mixed
 from triage.model import calibration, resampling, scaling
+from triage.model.batch import BatchSolver
 from triage.model.card import Calibration, Choices, Trial
 from triage.model.examples import Examples
 from triage.model.fits import Fit, Problem, as_head
@@ -59,14 +60,6 @@ class Solver(Protocol):
     def fit(self, problem: Problem, held_out: Flags, epochs: int | None = None) -> Fit: ...
 
 
-def _solver(name: str, examples: Examples) -> Solver:
-    if name != "batch":
-        return MiniBatchSolver(name)
-    from triage.model.batch import BatchSolver
-
-    return BatchSolver(examples)
-
-
 def _solver_name(asked: str, size: int, rows: int) -> str:
     """Adam needs many rows to do as well as the batch solver, which needs them all in memory."""
     slow = rows > BATCH_ROWS or (size > BATCH_IDS and rows > ADAM_ROWS) or size > 2 * BATCH_IDS
@@ -80,7 +73,7 @@ class _Trials:
         self, examples: Examples, labels: Labels, rows: Flags, solver: str, seed: int
     ) -> None:
         self.examples, self.labels, self.rows, self.seed = examples, labels, rows, seed
-        self.solver = _solver(solver, examples)
+        self.solver: Solver = BatchSolver() if solver == "batch" else MiniBatchSolver(solver)
         self.folds = labels.folds
         self.first_fold = int(self.folds[self.held_out(range(FOLDS))].min())
         self._scalings: dict[tuple[str, int], scaling.Scaling] = {}

@@ -317,6 +317,7 @@ function start() {
     if (answers.has(key?.slice(PREFIX.length))) recall(key.slice(PREFIX.length));
     showProgress();
   });
+  addEventListener("DOMContentLoaded", () => shown || go(place));
   ids.forEach(recall);
   store("name", stored("name"));
   go(firstOpen(ids.findLastIndex((id) => answerOf(id).verdict) + 1));

@@ -123,7 +123,7 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
     is_labelling = is_mixed and not models.ids(project.workspace)
     share = 1 - RULES_SHARE if is_labelling else share * is_mixed
     slots, author = round(size * share), project.settings.input.author
-    queues.prefetch(state, request.category)
+    state.index.update()
     edits = _edits(project, state, request)[: size - slots]
     first = {*request.excluded, *(item.content_hash for item in edits)}
     leading = [item for item in edits if item.queue == CONFIRM_BAD]

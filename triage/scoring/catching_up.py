@@ -8,7 +8,7 @@ import pyarrow as pa
 from triage.ingest import lists, reader
 from triage.ingest.spool import Spool
 from triage.parallel import in_threads
-from triage.progress import track
+from triage.progress import log, track
 from triage.project import Project
 from triage.scoring import earlier, first_pass, second_pass, settling
 from triage.scoring.earlier import Revision
@@ -75,4 +75,5 @@ def catch_up(project: Project) -> Revision | None:
             scored = list(in_threads(partial(first_pass.score, run=run), shards))
             settled = settling.settle(run, scored, Dropped({}))
             tally = sum(in_threads(partial(second_pass.route, settled=settled), scored), Tally())
+            log.info("Scored %d articles that came before the first model.", tally.routes.sum())
             return earlier.publish(project, settled, tally, scan, len(shards), is_catching_up=True)

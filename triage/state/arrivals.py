@@ -17,20 +17,22 @@ SCHEMA = pa.schema(
 
 
 def take(state: State, rows: Iterable[pa.Table], reread: Sequence[tuple[int, int]]) -> None:
-    """Make the tables `arrivals`, and `recalled`: what pruned runs knew of those articles."""
+    """Make the tables `arrivals`, and of those articles what the kept runs have, `sighted`, and
+    what only pruned ones knew, `recalled`."""
     state.db.execute(f"SET memory_limit = '{MEMORY}'")
     files.write_parts((table.cast(SCHEMA) for table in rows), SCHEMA, path := state.scratch / "new")
     state.view("arrivals", [path], SCHEMA)
     state.db.execute("CREATE TABLE arrived_keys AS SELECT hash(article_id) AS key FROM arrivals")
     state.add_rereads(reread)
+    state.index.update()
+    state.gather("sighted", "article_id", "SELECT article_id FROM arrivals")
     forgotten = reviews.paths(state.workspace, sightings.FORGOTTEN)
     state.view("recalled", forgotten, tables.SIGHTINGS)
     if forgotten:
         theirs = "SEMI JOIN arrived_keys ON hash(article_id) = key"
         state.db.execute(
             f"""CREATE TABLE met_before AS FROM recalled {theirs};
-            CREATE TABLE in_state AS SELECT article_id FROM sightings {theirs};
-            CREATE TABLE met_again AS FROM met_before ANTI JOIN in_state USING (article_id);
+            CREATE TABLE met_again AS FROM met_before ANTI JOIN sighted USING (article_id);
             CREATE OR REPLACE VIEW recalled AS FROM met_again"""
         )
 

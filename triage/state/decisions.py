@@ -4,10 +4,12 @@ from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
+from triage import tables
 from triage.records import Record
 from triage.sequences import last_of_run
 from triage.state.checkpoints import START, Point
-from triage.state.snapshot import State, scan
+from triage.state.snapshot import State
+from triage.state.sql import scan
 from triage.workspace import reviews, runs, sightings
 
 FORMATS = {".parquet": "parquet", ".csv": "csv", ".jsonl": "json", ".json": "json, ARRAY true"}
@@ -73,18 +75,24 @@ def _touched(state: State, points: Sequence[Point]) -> str:
     touched = sum(n for r, n in rows.items() if r > run or min(expiries) < r <= max(expiries))
     if touched > NARROW_SHARE * sum(rows.values()):
         return "sightings"
-    state.db.execute(
-        f"""CREATE OR REPLACE TABLE touched AS FROM sightings WHERE article_id IN (
-            SELECT article_id FROM sightings WHERE sequence > {last_of_run(run)}
-            UNION ALL SELECT article_id FROM sightings
-            WHERE sequence > {last_of_run(min(expiries))}
-                AND sequence <= {last_of_run(max(expiries))}
-            UNION ALL SELECT article_id FROM sightings
-            SEMI JOIN (FROM retracted WHERE run > {run}) USING (sequence)
-            UNION ALL SELECT article_id FROM erased WHERE number > {erasures}
-            UNION ALL SELECT article_id FROM sightings WHERE content_hash IN (
-                SELECT content_hash FROM verdicts WHERE verdict_file_of(sequence) > {verdicts}
-                UNION ALL SELECT content_hash FROM erased WHERE number > {erasures}))"""
+    state.index.update()
+    numbers = {r for r in rows if r > run or min(expiries) < r <= max(expiries)}
+    groups = (
+        g for g in state.index.groups if not g.run_ids or numbers & {*map(runs.number, g.run_ids)}
+    )
+    state.view("of_those_runs", [path for one in groups for path in one.paths], tables.SIGHTINGS)
+    judged = state.with_contents(
+        f"""SELECT content_hash FROM verdicts WHERE verdict_file_of(sequence) > {verdicts}
+        UNION ALL SELECT content_hash FROM erased
+        WHERE number > {erasures} AND content_hash IS NOT NULL"""
+    )
+    state.gather(
+        "touched",
+        "article_id",
+        f"""SELECT article_id FROM of_those_runs WHERE sequence > {last_of_run(run)}
+            OR sequence > {last_of_run(min(expiries))} AND sequence <= {last_of_run(max(expiries))}
+        UNION ALL SELECT article_id FROM erased WHERE number > {erasures}
+        UNION ALL {state.retracted_articles(run)} UNION ALL {judged}""",
     )
     return "touched"
 

@@ -2,8 +2,10 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -11,11 +13,16 @@ from triage import tables
 from triage.compiled import Flags
 from triage.records import Record
 from triage.state import votes
-from triage.state.snapshot import State, literal
+from triage.state.snapshot import State
+from triage.state.sql import literal, scan
 from triage.state.votes import Scored
+from triage.workspace import files, runs
+from triage.workspace.sightings import name_of
 
-FIRST_PAGE, LARGEST_PAGE = 20_000, 320_000  # of queue rows whose state is looked up together
+FIRST_PAGE, LARGEST_PAGE = 6_000, 384_000  # of queue rows whose state is looked up together
 ROWS_AT_ONCE = 2_000
+HEADS, CACHED_ROWS = "cache/heads", 30_000
+KEPT_RUNS = 2  # past their expiry, for a command that opened the state a little earlier
 
 
 class Waiting(NamedTuple):
@@ -37,6 +44,7 @@ class _Page(NamedTuple):
     size: int
     rule: str | None = None  # that sent its rows; None for those that their scores sent
     after: tuple[float, int] = (math.inf, 0)  # the last page's priority and sequence
+    before: int = 0  # rows
 
 
 def _have_rules(state: State) -> Flags:
@@ -44,13 +52,14 @@ def _have_rules(state: State) -> Flags:
     return pc.list_value_length(state.ledger["rules"]).fill_null(0).to_numpy() > 0
 
 
-def _rows(state: State, queue: str, rule: str | None) -> str | None:
-    table, ruled = tables.QUEUE_TABLES[queue], _have_rules(state)
+def _rows(state: State, page: _Page, among: Flags) -> str | None:
+    """SQL for the rows of the page's queue and rule, in those of the runs that are unexpired."""
+    table, ruled = tables.QUEUE_TABLES[page.queue], _have_rules(state)
     columns, parts = "article_id, sequence, priority, category", []
-    if found := state.unexpired(table, f"{columns}, sent_by_rule", ruled):
-        sender = "IS NULL" if rule is None else f"= {literal(rule)}"
+    if found := state.unexpired(table, f"{columns}, sent_by_rule", among & ruled):
+        sender = "IS NULL" if page.rule is None else f"= {literal(page.rule)}"
         parts.append(f"SELECT {columns} FROM {found} WHERE sent_by_rule {sender}")
-    if rule is None and (found := state.unexpired(table, columns, ~ruled)):
+    if page.rule is None and (found := state.unexpired(table, columns, among & ~ruled)):
         parts.append(f"FROM {found}")
     return f"({' UNION ALL '.join(parts)})" if parts else None
 
@@ -66,24 +75,49 @@ def sending_rules(state: State) -> list[str]:
     return list(dict.fromkeys(r["name"] for r in used if r["matched"] and r["action"] == "review"))
 
 
+def _make(state: State, name: str, page: _Page, rows: str) -> None:
+    # Ties go to the row that came first, so that a second export goes on where this one ends.
+    rest = f"""FROM {rows} WHERE priority <= $1 AND (priority < $1 OR sequence > $2)
+        AND ($3::TEXT IS NULL OR category = $3)"""
+    # Knowing the page's lowest priority, DuckDB reads the ids of few row groups.
+    top = f"SELECT priority {rest} ORDER BY 1 DESC LIMIT {page.size}"
+    [lowest] = state.rows(f"SELECT min(priority) AS p FROM ({top})", *page.after, page.category)
+    state.db.execute(
+        f"""CREATE OR REPLACE TABLE {name} AS SELECT * {rest}
+        AND priority >= $4 ORDER BY priority DESC, sequence LIMIT {page.size}""",
+        [*page.after, page.category, lowest["p"]],
+    )
+
+
+def _heads(state: State, page: _Page) -> str | None:
+    """SQL for rows that hold a queue's first CACHED_ROWS. Those of each large run are cached."""
+    ids, unexpired = state.ledger["run_id"].to_numpy(), state.unexpired_runs()
+    is_large = (state.ledger[page.queue].to_numpy() > CACHED_ROWS) & np.isin(ids, unexpired)
+    folder, paths = state.workspace / HEADS, list[Path]()
+    for run_id in ids[is_large]:
+        path = folder / f"{run_id}-{name_of([page.queue, page.rule, CACHED_ROWS])}.parquet"
+        if not files.is_whole(path) and (own := _rows(state, page, ids == run_id)):
+            _make(state, "head", _Page(page.queue, None, CACHED_ROWS, page.rule), own)
+            with state.workspace.replacing(str(path)) as draft:
+                state.copy("FROM head", draft)
+        paths += [path] * path.exists()
+    for path in folder.glob("*.parquet"):
+        if runs.number(path.name) <= state.point.expired - KEPT_RUNS:
+            path.unlink(missing_ok=True)
+    parts = [*filter(None, [_rows(state, page, ~is_large), paths and scan(paths)])]
+    return f"({' UNION ALL '.join(f'FROM {part}' for part in parts)})" if parts else None
+
+
 def _page(state: State, page: _Page) -> str | None:
     """The name of a table of the page's rows. None if no run is unexpired."""
-    name = f"{page.queue}_{(page.rule or '').encode().hex()}_after_{page.after[1]}"
-    if not (table := _rows(state, page.queue, page.rule)):
-        return None
-    if not state.has(name):
-        # Ties go to the row that came first, so that a second export goes on where this one ends.
-        rest = f"""FROM {table} WHERE priority <= $1 AND (priority < $1 OR sequence > $2)
-            AND ($3::TEXT IS NULL OR category = $3)"""
-        # Knowing the page's lowest priority, DuckDB reads the ids of few row groups.
-        top = f"SELECT priority {rest} ORDER BY 1 DESC LIMIT {page.size}"
-        [lowest] = state.rows(f"SELECT min(priority) AS p FROM ({top})", *page.after, page.category)
-        state.db.execute(
-            f"""CREATE TABLE {name} AS SELECT article_id, sequence, priority {rest}
-            AND priority >= $4 ORDER BY priority DESC, sequence LIMIT {page.size}""",
-            [*page.after, page.category, lowest["p"]],
-        )
-    return name
+    name = f"{page.queue}_{(page.rule or '').encode().hex()}"
+    is_cached = page.category is None and page.before + page.size <= CACHED_ROWS
+    rows = (
+        _heads(state, page) if is_cached else _rows(state, page, np.ones(len(state.ledger), bool))
+    )
+    if rows:
+        _make(state, name, page, rows)
+    return rows and name
 
 
 def _judged(state: State) -> str:
@@ -103,15 +137,6 @@ def _pool(state: State) -> str | None:
                 <= {LARGEST_PAGE}"""
         )
     return table and "pool"
-
-
-def prefetch(state: State, category: str | None) -> None:
-    """All that a usual batch needs, since each pass over the runs takes as long as the next."""
-    firsts = [_Page(queue, category, FIRST_PAGE) for queue in tables.QUEUES]
-    firsts += [_Page(tables.CONFIRM_BAD, category, FIRST_PAGE, r) for r in sending_rules(state)]
-    names = (*(_page(state, page) for page in firsts), _pool(state), _wave_rows(state))
-    others = (f" UNION SELECT article_id FROM {name}" for name in names if name)
-    state.prefetch(_judged(state) + "".join(others))
 
 
 def waiting(state: State, queue: str, category: str | None, rule: str | None) -> Iterator[Waiting]:
@@ -137,7 +162,9 @@ def waiting(state: State, queue: str, category: str | None, rule: str | None) ->
         if last[0]["n"] < page.size:
             return
         after = last[0]["priority"], last[0]["sequence"]
-        page = page._replace(size=min(4 * page.size, LARGEST_PAGE), after=after)
+        page = page._replace(
+            size=min(4 * page.size, LARGEST_PAGE), after=after, before=page.before + page.size
+        )
 
 
 def edits(state: State, queue: str) -> list[Scored]:

@@ -8,7 +8,8 @@ import pyarrow as pa
 
 from triage import tables
 from triage.records import Record
-from triage.state.snapshot import State, scan
+from triage.state.snapshot import State
+from triage.state.sql import scan
 from triage.workspace import reviews, runs, sightings
 
 

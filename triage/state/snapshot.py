@@ -1,4 +1,4 @@
-"""Opens the runs and the verdicts in DuckDB, under the rules in rules.sql. It stores nothing."""
+"""Opens the runs and the verdicts in DuckDB, under the rules in rules.sql."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -7,16 +7,19 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from triage import sequences, tables
-from triage.compiled import Flags
+from triage.compiled import Flags, Hashes
 from triage.errors import InputError
 from triage.parallel import cores
 from triage.records import Record
 from triage.settings import Review
 from triage.state.checkpoints import Point
+from triage.state.index import Index
+from triage.state.sql import literal, scan, struct
 from triage.workspace import reviews, runs, sightings, timeline
 from triage.workspace.folder import COMMITTING, Workspace
 
@@ -25,22 +28,6 @@ MEMORY_THREADS = 4  # the most that share it well
 
 
 Found = TypeVar("Found", bound=Record)
-
-
-def literal(text: object) -> str:
-    return "'" + str(text).replace("'", "''") + "'"
-
-
-def scan(paths: Sequence[Path], *, by_name: bool = False) -> str:
-    """SQL that reads exactly these files, whatever characters their names hold. `by_name` allows
-    their columns to differ."""
-    escaped = (str(path).translate({ord(c): f"[{c}]" for c in "[*?"}) for path in paths)
-    options = f"hive_partitioning = false, union_by_name = {by_name}"
-    return f"read_parquet([{', '.join(map(literal, escaped))}], {options})"
-
-
-def struct(point: Point) -> str:
-    return "{" + ", ".join(f"'{name}': {number}" for name, number in point) + "}"
 
 
 class Article(Record):
@@ -112,8 +99,10 @@ class State:
             CREATE TABLE rereads (since BIGINT, through BIGINT, shard BIGINT)"""
         )
         self.add_rereads(pc.list_flatten(self.ledger["reread"]).to_pylist())
-        paths = sightings.paths(self.workspace, self.ledger) if articles else []
-        self.view("sightings", paths, tables.SIGHTINGS)
+        self.index = Index(self, sightings.groups(self.workspace, self.ledger) if articles else [])
+        self.view(
+            "sightings", [p for one in self.index.groups for p in one.paths], tables.SIGHTINGS
+        )
 
     def add_rereads(self, spans: Sequence[Sequence[int]]) -> None:
         """With a row for each shard that a span touches, they can be joined by a hash."""
@@ -206,33 +195,40 @@ class State:
             self.db.execute("TRUNCATE repeats")
         return f"articles('{source}', {asked})"
 
-    def gather(self, name: str, column: str, values: str) -> None:
-        """Make a table of the sightings whose `column` has one of the values that a query gives."""
-        self.db.execute(
-            f"CREATE OR REPLACE TABLE {name} AS FROM sightings WHERE {column} IN ({values})"
-        )
+    def keys(self, query: str) -> Hashes:
+        """The distinct ones that a query gives, in order."""
+        found = np.sort(self.ask(query)[0].to_numpy())
+        return found[np.append(True, found[1:] != found[:-1])[: len(found)]]
 
-    def prefetch(self, ids: str) -> None:
-        """Read these articles' rows in one pass, for later calls of `narrow`."""
+    def gather(self, name: str, column: str, values: str, *parameters: Any) -> None:
+        """Make a table of the sightings whose id or content is among those that a query gives."""
         self.db.execute(
-            f"""CREATE TABLE prefetched_ids AS {ids};
-            CREATE TABLE prefetched AS FROM sightings SEMI JOIN prefetched_ids USING (article_id)"""
+            f"CREATE OR REPLACE TABLE wanted AS FROM ({values}) AS _({column})", parameters
         )
+        self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM no_sightings")
+        keys = self.keys(f"SELECT hash({column}) FROM wanted")
+        self.index.insert(name, column, keys, f"SEMI JOIN wanted USING ({column})")
+
+    def with_contents(self, contents: str) -> str:
+        """A query for the articles that have had these contents, which holds until the next."""
+        self.gather("having_them", "content_hash", contents)
+        return "SELECT article_id FROM having_them"
 
     def narrow(self, ids: str, *parameters: Any) -> None:
-        """Make `chosen` the state of the articles whose ids the query `ids` selects."""
-        source = "sightings"
-        if self.has("prefetched") and not self.rows(f"({ids}) EXCEPT FROM prefetched_ids LIMIT 1"):
-            source = "prefetched"
-        self.db.execute(
-            f"CREATE OR REPLACE TABLE theirs AS FROM {source} WHERE article_id IN ({ids})",
-            parameters,
-        )
+        """Make `chosen` the state of the articles whose ids the query `ids` selects, and `theirs`
+        their sightings."""
+        self.gather("theirs", "article_id", ids, *parameters)
         self.db.execute(f"CREATE OR REPLACE TABLE chosen AS FROM {self.articles('theirs')}")
+
+    def retracted_articles(self, since_run: int = 0) -> str:
+        """A query for those that had a row which was half written."""
+        numbers = self.ask("SELECT sequence FROM retracted WHERE run > ?", since_run)[0].to_pylist()
+        is_theirs = f"sequence IN {tuple(numbers)}" if numbers else "false"
+        return f"SELECT article_id FROM sightings WHERE {is_theirs}"
 
     def article(self, article_id: str) -> Article:
         """Also narrows to it."""
-        self.narrow("?", article_id)
+        self.narrow("SELECT ?::TEXT", article_id)
         found = self.records(
             Article,
             """SELECT article_id, content_hash, sequence, decision, status, queue,
@@ -246,12 +242,11 @@ class State:
 
     def once_bad(self) -> str:
         """The name of a table of the articles that have a version on which `bad` stands."""
-        self.db.execute(
-            """CREATE TABLE IF NOT EXISTS once_bad AS SELECT DISTINCT article_id FROM sightings
-            WHERE content_hash IN (
-                SELECT content_hash FROM rulings(present()) WHERE verdict = 'bad'
-            )"""
-        )
+        if not self.has("once_bad"):
+            ids = self.with_contents(
+                "SELECT content_hash FROM rulings(present()) WHERE verdict = 'bad'"
+            )
+            self.db.execute(f"CREATE TABLE once_bad AS SELECT DISTINCT * FROM ({ids})")
         return "once_bad"
 
     def unexpired_runs(self) -> list[str]:

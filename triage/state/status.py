@@ -1,15 +1,10 @@
 """The backlog, and what the verdicts say about the model and the reviewers."""
 
-from array import array
-from collections import Counter
 from datetime import datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
 from triage.model.measures import wilson
 from triage.records import Record
-from triage.sequences import last_of_run
 from triage.state import reviewers
 from triage.state.reviewers import Reviewer
 from triage.tables import AUDIT, PASS, QUEUES
@@ -17,9 +12,6 @@ from triage.workspace import reviews
 
 if TYPE_CHECKING:  # scoring needs the records, and DuckDB is slow to import
     from triage.state.snapshot import State
-
-_OPEN = ("waiting", "handed out", "expired")
-ROWS_AT_ONCE = 100_000
 
 
 class Rate(Record):
@@ -76,48 +68,23 @@ class Status(Record):
 
 def backlogs(state: "State") -> dict[str, Backlog]:
     """Identical copies count once in the backlog, since one review settles them all."""
-    # NumPy counts the distinct contents in a fraction of DuckDB's time and memory.
-    found = state.db.sql(
-        f"""SELECT ((queue = '{QUEUES[1]}')::INT * {len(_OPEN)}
-                + list_position({list(_OPEN)}, status) - 1)::TINYINT,
-            hash(content_hash), run_of(first)::INT
-        FROM {state.articles()} WHERE status IN {_OPEN}"""
-    )
-    kinds = [(queue, status) for queue in QUEUES for status in _OPEN]
-    contents = {kind: array("Q") for kind in kinds}
-    expired, oldest = Counter[str](), dict[str, int]()
-    for batch in found.to_arrow_reader(ROWS_AT_ONCE):
-        codes, hashes, numbers = (column.to_numpy() for column in batch.columns)
-        for code in np.flatnonzero(np.bincount(codes)):
-            (queue, status), theirs = kinds[code], codes == code
-            if status == "expired":
-                expired[queue] += int(theirs.sum())
-            else:
-                contents[queue, status].frombytes(hashes[theirs].tobytes())
-            if status == "waiting":
-                oldest[queue] = min(int(numbers[theirs].min()), oldest.get(queue, state.point.run))
-    times = {
-        row["number"]: row["finished_at"]
-        for row in state.rows("SELECT number, finished_at FROM runs")
-    }
+    from triage.state.census import Census
+
+    counts, runs = Census(state).standings(), state.rows("SELECT number, finished_at FROM runs")
+    times = {row["number"]: row["finished_at"] for row in runs}
 
     def backlog(queue: str) -> Backlog:
-        waiting = _distinct(contents[queue, "waiting"])
-        age = max(state.now - times[oldest[queue]], timedelta()) if waiting else None
+        _, waiting, oldest = counts[queue, "waiting"]
+        age = max(state.now - times[oldest], timedelta()) if waiting else None
         return Backlog(
             backlog=waiting,
-            handed_out=_distinct(contents[queue, "handed out"]),
-            expired=expired[queue],
+            handed_out=counts[queue, "handed out"].contents,
+            expired=counts[queue, "expired"].articles,
             oldest_days=None if age is None else age / timedelta(days=1),
             days_of_work=waiting / state.review.capacity,
         )
 
     return {queue: backlog(queue) for queue in QUEUES}
-
-
-def _distinct(hashes: "array[int]") -> int:
-    (values := np.frombuffer(hashes, np.uint64)).sort()
-    return int(np.count_nonzero(values[1:] != values[:-1])) + bool(len(values))
 
 
 def rates(state: "State", by_batch: bool = False) -> list[BatchRate]:
@@ -194,16 +161,8 @@ def grounds(state: "State") -> list[dict[str, Any]]:
     )
 
 
-def _passed(state: "State") -> int:
-    [row] = state.rows(
-        f"""SELECT count(DISTINCT hash(content_hash)) AS n FROM sightings
-        WHERE route = '{PASS}' AND sequence > {last_of_run(state.point.expired)}"""
-    )
-    return row["n"]
-
-
 def status(state: "State") -> Status:
-    from triage.state import votes
+    from triage.state import census, votes
 
     found = {row.measure: row.fields("batch_id", "exported_at", "measure") for row in rates(state)}
 
@@ -215,7 +174,7 @@ def status(state: "State") -> Status:
         queue: QueueStatus(**backlog.fields(), confirmation=rate(queue))
         for queue, backlog in backlogs(state).items()
     }
-    missed, passed = rate("bad_among_passed"), _passed(state)
+    missed, passed = rate("bad_among_passed"), census.Census(state).passed()
     estimate, low, high = (
         None if share is None else round(share * passed)
         for share in (missed.rate, missed.low, missed.high)

@@ -64,7 +64,7 @@ def save(state: "State", batch: int | None = None) -> None:
 
 
 def _cached(workspace: Workspace) -> Suspects | None:
-    with suppress(OSError, BadZipFile, ValueError), np.load(workspace / CACHE) as stored:
+    with suppress(OSError, BadZipFile, ValueError, EOFError), np.load(workspace / CACHE) as stored:
         if stored["version"].tolist() == reviews.version(workspace):
             later = runs.ledger(workspace)[int(stored["runs"]) :]
             with_rows = later.filter(later[tables.SUSPECT_ROWS].to_numpy() > 0)[

@@ -2,10 +2,9 @@
 -- were scored before. A row that takes an article back to an earlier content is news all the same.
 -- `route` is null for an arrival that has a score. It goes table by table, as repeats.sql does.
 
-CREATE TABLE known AS
+CREATE VIEW known AS
     SELECT article_id, content_hash, route, updated, sequence
-    FROM (FROM seen('sightings', present()) UNION ALL FROM recalled)
-    SEMI JOIN arrived_keys ON hash(article_id) = key;
+    FROM (FROM seen('sighted', present()) UNION ALL FROM recalled);
 
 CREATE VIEW met AS FROM known UNION ALL FROM arrivals;
 

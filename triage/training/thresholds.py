@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from triage.model import metrics
 from triage.model.measures import wilson
 from triage.model.model import Model
 from triage.project import Project
@@ -36,7 +37,7 @@ class Tradeoff(Record):
     low: list[Option]
     high: list[Option]
     capacity: int
-    share_that_fits: dict[str, float]  # for each end
+    share_that_fits: dict[str, float]  # for each end, as far as a quota can go
     volume_from: str = "given"
 
 
@@ -78,13 +79,15 @@ def tradeoff(
     parts = {"low": 1 - review.good_share, "high": review.good_share}
     if len(ends := list(filter(model.validation().has_end, parts))) == 1:
         parts = dict.fromkeys(ends, 1)
+    reach = metrics.routed(model.validation(), goals.loosest(model.validation()))
+    widest = {"low": reach["confirm_bad"].share, "high": reach["confirm_good"].share}
     return Tradeoff(
         model_id=model.id,
         articles_a_day=per_day,
         low=_options(model.validation(), "low", per_day, used.low if used else None),
         high=_options(model.validation(), "high", per_day, used.high if used else None),
         capacity=review.capacity,
-        share_that_fits={end: min(room * part, 0.5) for end, part in parts.items()},
+        share_that_fits={end: min(room * part, 0.5, widest[end]) for end, part in parts.items()},
     )
 
 

@@ -4,7 +4,7 @@ import json
 import os
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from datetime import datetime
 from pathlib import Path
 from typing import Any, TypeVar
@@ -106,6 +106,13 @@ def read_parts(path: Path) -> Iterator[pa.Table]:
             yield file.read_row_group(group, use_threads=False)
         if not file.num_row_groups:
             yield file.schema_arrow.empty_table()
+
+
+def is_whole(path: Path) -> bool:
+    """Whether a cache in Parquet is there, and was not cut short by a copy."""
+    with suppress(OSError, pa.ArrowException):
+        return bool(pq.read_metadata(path))
+    return False
 
 
 def read_table(path: Path, columns: list[str] | None = None) -> pa.Table:

@@ -107,6 +107,11 @@ def live_id(workspace: Workspace) -> str | None:
 
 
 def none_yet(workspace: Workspace) -> InputError:
+    if workspace.names("runs"):
+        return InputError(
+            f"There is no model in {workspace.root} yet. `triage run` trains one when enough "
+            "verdicts are in, and says how many it needs. Or run `triage train FILE`."
+        )
     return InputError(
         f"There is no model in {workspace.root}. Run `triage train FILE` on labelled articles. "
         + WITHOUT_LABELS

@@ -7,10 +7,14 @@ import uuid
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import chain
-from typing import Any
+from typing import Any, NamedTuple
+
+import pyarrow as pa
 
 from triage.errors import FileError
 from triage.ingest import limits, rows, streams
+from triage.ingest.formats import jsonflat
+from triage.ingest.headers import ColumnRequest
 from triage.ingest.sources import Source
 from triage.settings import Files
 
@@ -23,6 +27,13 @@ TOO_DEEP = "it is nested too deeply"
 
 # Row numbers, objects, and problems by place; a row with a problem has an empty object.
 Block = tuple[list[int], list[dict[str, Any]], dict[int, str]]
+
+
+class Flat(NamedTuple):
+    """Lines that needed no objects: the number of the first, and their fields."""
+
+    first: int
+    fields: pa.Table
 
 
 def _object(line: bytes) -> dict[str, Any] | str:
@@ -61,18 +72,34 @@ def block_of(numbers: list[int], values: list[Any]) -> Block:
     return numbers, [{} if type(value) is str else value for value in values], problems
 
 
-def _lines(source: Source, stream: Iterator[bytes]) -> Iterator[Block]:
+def _block_of_lines(lines: list[bytes], first: int) -> Block:
+    numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
+    filled = [lines[n - first] for n in numbers] if len(numbers) < len(lines) else lines
+    groups = (filled[at : at + LINES_AT_ONCE] for at in range(0, len(filled), LINES_AT_ONCE))
+    return block_of(numbers, list(chain.from_iterable(map(_objects, groups))))
+
+
+def _lines(
+    source: Source, stream: Iterator[bytes], request: ColumnRequest
+) -> Iterator[Block | Flat]:
     rest, first = b"", 1
     for chunk in stream:
-        lines = chunk.splitlines(keepends=True)
-        lines[:1] = b"".join([rest, *lines[:1]]).splitlines(keepends=True)
-        rest = lines.pop() if lines and not lines[-1].endswith(b"\n") else b""
+        # A last carriage return may be half of a line end.
+        end = chunk.rfind(b"\n") + 1 or chunk.rfind(b"\r", 0, -1) + 1
+        whole, rest = (
+            (b"".join([rest, memoryview(chunk)[:end]]), chunk[end:]) if end else (b"", rest + chunk)
+        )
         if len(rest) > limits.RECORD_BYTES:
             raise streams.row_too_long(source)
-        numbers = [number for number, line in enumerate(lines, first) if not line.isspace()]
-        filled = [lines[n - first] for n in numbers] if len(numbers) < len(lines) else lines
-        groups = (filled[at : at + LINES_AT_ONCE] for at in range(0, len(filled), LINES_AT_ONCE))
-        yield block_of(numbers, list(chain.from_iterable(map(_objects, groups))))
+        if whole.endswith(b"\n") and (flat := jsonflat.table(whole, request)):
+            yield Flat(first, flat)
+            first += len(flat)
+        else:
+            yield _block_of_lines(lines := whole.splitlines(keepends=True), first)
+            first += len(lines)
+    *lines, rest = rest.splitlines(keepends=True) or [b""]
+    if lines:
+        yield _block_of_lines(lines, first)
         first += len(lines)
     if rest.strip():
         last = _object(rest)
@@ -142,7 +169,7 @@ def _skip(text: str, at: int) -> int:
     return SPACE.match(text, at).end()  # type: ignore[union-attr]
 
 
-def blocks(source: Source, options: Files) -> Iterator[Block]:
+def blocks(source: Source, request: ColumnRequest, options: Files) -> Iterator[Block | Flat]:
     stream = streams.utf8_chunks(source, options.encoding)
     head = next(stream, b"")
     if _is_spread_out(head):
@@ -151,4 +178,5 @@ def blocks(source: Source, options: Files) -> Iterator[Block]:
     is_array = head.lstrip().startswith(b"[") and not re.match(
         rb"\s*\[[^\r\n]*[^,\s[]\s*[\r\n]\{", head
     )
-    return (_array if is_array else _lines)(source, chain([head], stream))
+    stream = chain([head], stream)
+    return _array(source, stream) if is_array else _lines(source, stream, request)

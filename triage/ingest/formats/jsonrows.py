@@ -4,11 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from typing import Any
 
+import numpy as np
 import pyarrow as pa
 
 from triage.errors import FileError, listed
+from triage.features.strings import whole
 from triage.ingest import rows
-from triage.ingest.formats.jsonblocks import Block, block_of, blocks
+from triage.ingest.formats.jsonblocks import Block, Flat, block_of, blocks
 from triage.ingest.headers import ColumnRequest, name_key
 from triage.ingest.sources import Source
 from triage.settings import Files
@@ -58,10 +60,16 @@ def _is_empty_page(objects: list[Any], request: ColumnRequest) -> bool:
     return len(objects) == 1 and [] in objects[0].values() and not has_id
 
 
-def _unwrapped(source: Source, found: Iterator[Block], request: ColumnRequest) -> Iterator[Block]:
+def _unwrapped(
+    source: Source, found: Iterator[Block | Flat], request: ColumnRequest
+) -> Iterator[Block | Flat]:
     """Where the objects lack the required fields, the rows are those of a list inside them."""
     count, is_plain = 0, not request.required and not request.everything
     for block in found:
+        if isinstance(block, Flat):
+            is_plain = True
+            yield block
+            continue
         _, objects, problems = block
         if is_plain or not objects:
             yield block
@@ -95,7 +103,18 @@ def _unwrapped(source: Source, found: Iterator[Block], request: ColumnRequest) -
 
 def read(source: Source, request: ColumnRequest, options: Files) -> Iterator[pa.Table]:
     names, seen, all_keys = request.names, set[str](), set[str]()
-    for numbers, objects, problems in _unwrapped(source, blocks(source, options), request):
+    for block in _unwrapped(source, blocks(source, request, options), request):
+        if isinstance(block, Flat):
+            first, fields = block
+            seen.update(fields.column_names)
+            cells = {
+                name: whole(fields[name]) if name in fields.column_names else [None] * len(fields)
+                for name in names
+                if name in seen
+            }
+            yield rows.table(request, cells, source.path, np.arange(first, first + len(fields)))
+            continue
+        numbers, objects, problems = block
         keys = set[str]().union(*objects)
         all_keys |= keys
         if request.everything:

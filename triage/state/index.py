@@ -1,0 +1,163 @@
+"""Finds sightings by id or by content, without reading all the runs. It is a cache.
+
+Each group of sightings has an Arrow file, which is read in place. A segment of it holds up to about
+a million rows in the order of their contents' keys, and beside them their ids' keys in order. The
+keys are DuckDB's hashes.
+"""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import duckdb
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from triage import tables
+from triage.compiled import Hashes, Ints
+from triage.parallel import in_threads
+from triage.state.sql import scan
+from triage.workspace.sightings import Group
+
+if TYPE_CHECKING:
+    from triage.state.snapshot import State
+
+FOLDER = "cache/index"
+VERSION = f"1-{duckdb.__version__}"  # since another may hash differently
+LEAST_ROWS = 20_000  # a smaller group is quicker to read whole
+SEGMENT_ROWS, ROWS_AT_ONCE = 1_000_000, 100_000
+MOST_KEYS = 3_000_000  # past which one pass over all rows is quicker
+KEYS = {"article_id": "id_keys", "content_hash": "content_keys"}
+ROUTE_CODES = len(tables.ROUTES) + 1  # the last for a row that has no route
+_CODED = pa.dictionary(pa.int32(), pa.string())
+SCHEMA = pa.schema(
+    [
+        *(f.with_type(_CODED) if f.name in ("route", "model_id") else f for f in tables.SIGHTINGS),
+        ("content_keys", pa.uint64()),
+        ("kinds", pa.uint32()),  # see `kind`
+        ("id_keys", pa.uint64()),  # these two are in an order of their own
+        ("id_rows", pa.uint32()),
+    ]
+)
+END = b"\xff\xff\xff\xff\0\0\0\0"  # of an Arrow stream that is whole
+
+
+def kind(first: str) -> str:
+    """SQL for one number that holds a row's route, and the run of the sequence number `first`."""
+    routes = " ".join(f"WHEN '{route}' THEN {code}" for code, route in enumerate(tables.ROUTES))
+    return f"(run_of({first}) * {ROUTE_CODES} + CASE route {routes} ELSE 3 END)::UINTEGER"
+
+
+def places(keys: Hashes, wanted: Hashes) -> Ints:
+    """Where the sorted `keys` have one of the `wanted`, which are sorted and distinct."""
+    if not len(keys) or not len(wanted):
+        return np.empty(0, np.int64)
+    if len(keys) < len(wanted):
+        return np.flatnonzero(wanted.take(np.searchsorted(wanted, keys), mode="clip") == keys)
+    starts = np.searchsorted(keys, wanted)
+    is_there = keys.take(starts, mode="clip") == wanted
+    starts = starts[is_there]
+    counts = np.searchsorted(keys, wanted[is_there], "right") - starts
+    return np.repeat(starts - np.cumsum(counts) + counts, counts) + np.arange(counts.sum())
+
+
+class Segment:
+    def __init__(self, rows: pa.RecordBatch) -> None:
+        self.rows = rows
+
+    def __getitem__(self, name: str) -> NDArray[Any]:
+        return self.rows[name].to_numpy()
+
+    def find(self, column: str, wanted: Hashes) -> Ints:
+        """The rows whose id or content has one of these keys."""
+        found = places(self[KEYS[column]], wanted)
+        return np.sort(self["id_rows"][found]) if column == "article_id" else found
+
+
+def _sorted(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
+    given = pa.concat_batches(batches)
+    batches.clear()
+    order = np.argsort(given["content_keys"].to_numpy())
+    columns = dict(
+        zip(given.column_names, in_threads(lambda one: one.take(order), given.columns), strict=True)
+    )
+    id_rows = np.argsort(keys := columns["id_keys"].to_numpy())
+    return pa.record_batch(columns | {"id_keys": keys[id_rows], "id_rows": id_rows}, SCHEMA)
+
+
+class Index:
+    def __init__(self, state: "State", groups: list[Group]) -> None:
+        self._state, self.groups = state, groups
+
+    def _path(self, group: Group) -> Path:
+        return self._state.workspace / FOLDER / f"{group.name}-{VERSION}.arrows"
+
+    def _made(self, group: Group) -> Iterator[pa.RecordBatch]:
+        columns, pending = ", ".join(tables.SIGHTINGS.names), []
+        found = self._state.db.sql(
+            f"""SELECT {columns}, hash(content_hash) AS content_keys, {kind("sequence")} AS kinds,
+                hash(article_id) AS id_keys FROM {scan(group.paths)}"""
+        )
+        for batch in found.to_arrow_reader(ROWS_AT_ONCE):
+            pending.append(batch.cast(SCHEMA.remove(len(SCHEMA) - 1)))
+            if sum(map(len, pending)) >= SEGMENT_ROWS:
+                yield _sorted(pending)
+        if pending:
+            yield _sorted(pending)
+
+    def _stored(self, group: Group) -> list[Segment] | None:
+        with suppress(OSError, pa.ArrowException), pa.memory_map(str(self._path(group))) as file:
+            reader = pa.ipc.open_stream(file)
+            found = list(map(Segment, reader))
+            return found if file.read_at(8, file.size() - 8) == END else None
+        return None
+
+    def update(self) -> None:
+        """Index what is new, and drop the files of groups that are no more."""
+        workspace = self._state.workspace
+        large = [group for group in self.groups if group.rows >= LEAST_ROWS]
+        for group in (one for one in large if self._stored(one) is None):
+            with (
+                workspace.replacing(str(self._path(group))) as draft,
+                pa.OSFile(str(draft), "wb") as file,
+                pa.ipc.new_stream(file, SCHEMA) as writer,
+            ):
+                for batch in self._made(group):
+                    writer.write_batch(batch)
+            pa.default_memory_pool().release_unused()
+            for path in {*(workspace / FOLDER).glob("*.arrows")} - {*map(self._path, large)}:
+                with suppress(OSError):
+                    path.unlink()
+
+    def segments(self, group: Group) -> list[Segment]:
+        return self._stored(group) or list(map(Segment, self._made(group)))
+
+    def insert(self, table: str, column: str, wanted: Hashes, check: str) -> None:
+        """Add the sightings whose id or content has one of the keys, and passes the SQL `check`."""
+        state, unindexed, pending = self._state, list[Path](), list[pa.Table]()
+
+        def found(group: Group) -> list[pa.Table] | None:
+            if len(wanted) > MOST_KEYS or (segments := self._stored(group)) is None:
+                return None
+            names = tables.SIGHTINGS.names
+            parts = (one.rows.select(names).take(one.find(column, wanted)) for one in segments)
+            return [pa.table(part.cast(tables.SIGHTINGS)) for part in parts]
+
+        def flush() -> None:
+            state.db.register("found_rows", pa.concat_tables(pending).combine_chunks())
+            state.db.execute(f"INSERT INTO {table} FROM found_rows {check}")
+            state.db.unregister("found_rows")
+            pending.clear()
+
+        for group, parts in zip(self.groups, in_threads(found, self.groups), strict=True):
+            unindexed += group.paths if parts is None else ()
+            pending += filter(len, parts or ())
+            if sum(map(len, pending)) >= ROWS_AT_ONCE:
+                flush()
+        if pending:
+            flush()
+        if unindexed and len(wanted):
+            columns = ", ".join(tables.SIGHTINGS.names)
+            state.db.execute(f"INSERT INTO {table} SELECT {columns} FROM {scan(unindexed)} {check}")
