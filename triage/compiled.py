@@ -1,5 +1,6 @@
 """How this package uses Numba, and the array types that its kernels share."""
 
+import logging
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -74,12 +75,30 @@ def _digest_of_sources(folder: Path) -> str:
     return xxhash.xxh32_hexdigest(b"".join(map(Path.read_bytes, paths)))
 
 
+def _is_stored(compiled: Any) -> bool:
+    folder = compiled.stats.cache_path
+    return bool(folder) and any(Path(folder).glob(f"*.{compiled.py_func.__qualname__}-*.nbi"))
+
+
+@cache
+def _announce() -> None:
+    logging.getLogger("triage").info("Compiling, which takes some seconds once after installing.")
+
+
+def can_be_stored(one: Callable[..., Any]) -> bool:
+    """Whether a kernel has yet to be compiled, and another process could do that for this one."""
+    compiled = cast(_Deferred, one).made()
+    return bool(compiled.stats.cache_path) and not compiled.signatures and not _is_stored(compiled)
+
+
 def _cached(function: Callable[..., Any]) -> Any:
     # Numba only notices changes to a kernel's own file, but it files the code under this name.
     function.__qualname__ += "_" + _digest_of_sources(Path(function.__code__.co_filename).parent)
     compiled = _jitted(function, nogil=True)
     with suppress(RuntimeError):  # there is nowhere to write, so each process compiles for itself
         compiled.enable_caching()
+    if not _is_stored(compiled):
+        _announce()
     return compiled
 
 

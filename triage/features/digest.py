@@ -7,7 +7,7 @@ many strings side by side, one in each lane, in loops that the compiler turns in
 
 import numpy as np
 
-from triage.compiled import Bytes, Hashes, Ints, inlined, kernel, part, u64
+from triage.compiled import Bytes, Hashes, Ints, i64, inlined, kernel, part, u64
 
 DIGEST_BYTES = 16
 BLOCK_BYTES = 128
@@ -59,15 +59,16 @@ def _step(work: Hashes, lane: int, turn: int, step: int) -> None:
 def _rounds(work: Hashes, lanes: int) -> None:
     for turn in range(len(ORDERS)):
         for lane in range(lanes):
-            # Written out, because only an innermost loop becomes SIMD.
-            _step(work, lane, turn, 0)
-            _step(work, lane, turn, 1)
-            _step(work, lane, turn, 2)
-            _step(work, lane, turn, 3)
-            _step(work, lane, turn, 4)
-            _step(work, lane, turn, 5)
-            _step(work, lane, turn, 6)
-            _step(work, lane, turn, 7)
+            # Written out, because only an innermost loop becomes SIMD. A bare number would have
+            # the step compiled once for each.
+            _step(work, lane, turn, i64(0))
+            _step(work, lane, turn, i64(1))
+            _step(work, lane, turn, i64(2))
+            _step(work, lane, turn, i64(3))
+            _step(work, lane, turn, i64(4))
+            _step(work, lane, turn, i64(5))
+            _step(work, lane, turn, i64(6))
+            _step(work, lane, turn, i64(7))
 
 
 @kernel

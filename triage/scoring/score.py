@@ -6,6 +6,7 @@ from datetime import datetime
 from functools import partial
 from pathlib import Path
 
+from triage import compiling
 from triage.dashboard.alerts import Alert
 from triage.errors import InputError
 from triage.ingest import lists
@@ -77,6 +78,7 @@ def _run(
 ) -> ScoreResult:
     with project.workspace.scratch() as scratch:
         run = OpenRun.begin(project, rulebook, scratch)
+        compiling.ahead()
         planner, shards, done = Planner(found.new, run.spec, scratch), [], 0.0
         with track("Scoring") as report:
             for scored in runner.each("score", partial(first_pass.score, run=run), planner):

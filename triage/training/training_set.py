@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 import pyarrow as pa
 
-from triage import tables
+from triage import compiling, tables
 from triage.compiled import Flags, Floats, Hashes
 from triage.errors import InputError
 from triage.features import strings
@@ -51,6 +51,7 @@ def gather(
 ) -> TrainingSet:
     """`reviewed` has further articles, with grades and weights. The texts are parked in `store`.
     `corrections` has grades for the labelled rows, by their contents' keys."""
+    compiling.ahead()
     features = settings.features
     spec = labelled.spec_for(settings, features, bool(settings.input.text), grading)
     spec = replace(spec, erased=erased)
