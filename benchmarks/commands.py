@@ -35,7 +35,9 @@ def build(args: argparse.Namespace) -> None:
     for day in range(args.runs):
         if not args.same:
             write_day(args.articles, day, Path("day.parquet"))
-        triage("score", args.articles if args.same else "day.parquet", "--again", *MOST)
+        triage(
+            "score", args.articles if args.same else "day.parquet", *["--again"] * args.same, *MOST
+        )
 
 
 def measure(articles: Path) -> None:
@@ -44,7 +46,7 @@ def measure(articles: Path) -> None:
         print(f"{' '.join(map(str, arguments))[:43]:44}{timing}", flush=True)
         return timing.output
 
-    print("The first command after `score` indexes the new runs.")
+    print("The first two commands index the last run.")
     show("review", "status")
     show("review", "export", "batch.parquet", "--force")
     since = json.loads(show("decisions", "decisions.parquet", "--json"))["as_of"]
@@ -64,6 +66,7 @@ def measure(articles: Path) -> None:
         few.assign(id=few.id + uuid.uuid4().hex).to_parquet("new.parquet")
         show("run", "--set=input.articles=new.parquet", "--set=review.outbox=outbox")
     show("erase", batch.article_id[2])
+    show("prune", "--older-than=0.00001", "--yes", "--set=review.expire_days=0.00001")
 
 
 if __name__ == "__main__":

@@ -22,10 +22,12 @@ def score(
 
     Without FILE it reads input.articles.
     """
-    from triage.operations import dashboard
+    from triage.operations import dashboard, indexing
     from triage.scoring import score
 
     project = options.project()
+    if not again:
+        indexing.catch_up(project)
     result = score.score(project, files, again=again)
     alerts = dashboard.refresh(project)
     result = result.changed(alerts=alerts) if result.run_id else result

@@ -97,3 +97,6 @@ def prune(project: Project, run_ids: Sequence[str]) -> None:
                 files.retire(workspace / "runs" / run_id, scratch)
             if (workspace / sightings.CACHE).exists():
                 files.retire(workspace / sightings.CACHE, scratch)
+            sightings.drop_stale_indexes(
+                workspace, sightings.groups(workspace, runs.ledger(workspace))
+            )

@@ -32,11 +32,9 @@ class Request:
 
 
 def _edits(project: Project, state: State, request: Request) -> list[Item]:
-    items = list[Item]()
+    items, edits = list[Item](), queues.edits(state)
     for queue in (queue for queue in EDIT_NOTES if request.queue in (None, queue)):
-        found = [
-            one for one in queues.edits(state, queue) if one.content_hash not in request.excluded
-        ]
+        found = [one for one in edits.get(queue, ()) if one.content_hash not in request.excluded]
         whole = rows.whole(project, state, found[: None if request.category else request.size])
         items += (noted(Item.of_row(row, queue), EDIT_NOTES[queue]) for row in whole)
     return [item for item in items if request.category in (None, item.category)]
@@ -123,7 +121,7 @@ def choose(project: Project, state: State, request: Request) -> list[Item]:
     is_labelling = is_mixed and not models.ids(project.workspace)
     share = 1 - RULES_SHARE if is_labelling else share * is_mixed
     slots, author = round(size * share), project.settings.input.author
-    state.index.update()
+    queues.prefetch(state, request.category)
     edits = _edits(project, state, request)[: size - slots]
     first = {*request.excluded, *(item.content_hash for item in edits)}
     leading = [item for item in edits if item.queue == CONFIRM_BAD]

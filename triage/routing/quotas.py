@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from triage.compiled import Flags, Floats, Hashes
 from triage.features import strings
@@ -32,37 +31,39 @@ def places_of_one_author(places: int) -> int:
 
 
 class _Lowest:
-    """Keeps the `count` + 1 lowest of a stream of values. Copies, which share a value and a key,
-    count once. The two are held as a complex number, which sorts by its real part first. Of one
-    author's values only the lowest few count."""
+    """Keeps the `count` + 1 lowest of a stream of values, up to a `limit`. Copies, which share a
+    value and a key, count once. Of one author's values only the lowest few count."""
 
-    def __init__(self, count: int) -> None:
-        self._count, self._bound = count, np.inf
-        self._parts: list[NDArray[Any]] = [np.empty(0, complex)]
-        self._authors = [np.empty(0, np.uint64)]
+    def __init__(self, count: int, limit: float) -> None:
+        self._count, self._bound, self._size = count, limit, 0
+        self._parts = [(np.empty(0), np.empty(0, np.uint64), np.empty(0, np.uint64))]
 
     def add(self, values: Floats, keys: Floats, authors: Hashes) -> None:
-        low = values < self._bound
-        self._parts.append(values[low] + 1j * keys[low])
-        self._authors.append(authors[low])
-        if sum(map(len, self._parts)) > 2 * self._count:
+        low = np.flatnonzero(values < self._bound)
+        values = values[low]
+        copies = strings.mixed(keys[low].view(np.uint64), values.view(np.uint64))
+        self._parts.append((values, copies, authors[low]))
+        self._size += len(low)
+        if self._size > 2 * self._count:
             self.bound()
 
     def bound(self) -> float:
-        """The lowest value for which there is no room."""
-        values, firsts = np.unique(np.concatenate(self._parts), return_index=True)
-        authors, ranks = np.concatenate(self._authors)[firsts], np.zeros(len(values), int)
+        """The lowest value for which there is no room, or else the limit."""
+        values, copies, authors = map(np.concatenate, zip(*self._parts, strict=True))
+        kept = np.argsort(copies)
+        kept = kept[np.diff(copies[kept], prepend=~copies[kept[:1]]) > 0]
         if authors.any():
-            order = np.argsort(authors, kind="stable")
-            ranks[order] = np.arange(len(order)) - np.searchsorted(authors[order], authors[order])
-        counts = (ranks < places_of_one_author(self._count)) | (authors == NO_AUTHOR)
-        kept = np.flatnonzero(counts)[: self._count + 1]
-        self._parts, self._authors = [values[kept]], [authors[kept]]
-        self._bound = values[kept[-1]].real if len(kept) > self._count else np.inf
+            kept = kept[np.lexsort((values[kept], authors[kept]))]
+            ranks = np.arange(len(kept)) - np.searchsorted(authors[kept], authors[kept])
+            kept = kept[(ranks < places_of_one_author(self._count)) | (authors[kept] == NO_AUTHOR)]
+        if len(kept) > self._count:
+            kept = kept[np.argpartition(values[kept], self._count)[: self._count + 1]]
+            self._bound = values[kept[-1]]
+        self._parts, self._size = [(values[kept], copies[kept], authors[kept])], len(kept)
         return float(self._bound)
 
     def below(self, threshold: float) -> int:
-        return int((self._parts[0].real < threshold).sum())
+        return int((self._parts[0][0] < threshold).sum())
 
 
 @dataclass(frozen=True)
@@ -93,13 +94,13 @@ class ThresholdPlan:
         if not isinstance(low, Goal) and not isinstance(high, Goal):
             return Thresholds(low, high), (0, 0)
         lowest, highest = (
-            _Lowest(_quota(e, rows) if isinstance(e, Goal) else 0) for e in (low, high)
+            _Lowest(_quota(end, rows) if isinstance(end, Goal) else 0, limit)
+            for end, limit in ((low, self.loosest.low), (high, -self.loosest.high))
         )
         for scores, keys, authors in batches:
             lowest.add(scores, keys, authors)
             highest.add(-scores, keys, authors)
-        below = min(lowest.bound(), self.loosest.low)
-        above = max(-highest.bound(), self.loosest.high)
+        below, above = lowest.bound(), -highest.bound()
         # A quota gives way to a number. Two quotas that would overlap meet as near 0.5 as they can.
         if not isinstance(low, Goal):
             below, above = low, max(above, low)

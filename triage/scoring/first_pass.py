@@ -30,6 +30,7 @@ from triage.workspace import runs
 # Columns that are parked with the scores, and are in no table of the run.
 UNKNOWN_WORDS, IS_SUSPECT = "\0unknown words", "\0is suspect"
 SIGNATURE, AUTHOR = "\0signature", "\0author"
+MOST_LIKELY = 0.8  # of a batch's texts, past which parking all is quicker than picking them out
 DRIFT_SAMPLE = 1000  # of a run's texts, whose share of unknown words is measured
 
 
@@ -120,7 +121,9 @@ def score(shard: Shard, run: OpenRun) -> ScoredShard:
             columns["score"].to_numpy(zero_copy_only=False), expected_rows
         )
         likely |= rulebook.have_action(columns[DECIDING].to_numpy(), "review")
-        texts.append(text_columns(usable, run).filter(likely | is_suspect | (draws < likely_drawn)))
+        likely |= is_suspect | (draws < likely_drawn)
+        own = text_columns(usable, run)
+        texts.append(own if likely.mean() > MOST_LIKELY else own.filter(likely))
     return scored
 
 

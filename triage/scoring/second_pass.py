@@ -4,8 +4,10 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from triage import tables
+from triage.compiled import Ints
 from triage.features import strings
 from triage.ingest import limits
 from triage.routing import routes
@@ -19,6 +21,18 @@ from triage.workspace import files, runs
 
 FILE_BYTES = 24 * limits.MB
 OWN_THRESHOLDS = ("\0low", "\0high")
+
+
+def _head_first(queue: pa.Table) -> Ints:
+    """The order of `tables.HEAD_FIRST`. Arrow's sort by two keys is slow, so it gets only ties."""
+    priorities = queue["priority"].to_numpy()
+    order = np.argsort(-priorities)
+    is_same = np.diff(priorities[order]) == 0
+    is_tied = np.append(is_same, False) | np.append(False, is_same)
+    tied = np.sort(order[is_tied])
+    keys = queue.select([name for name, _ in tables.HEAD_FIRST]).take(tied)
+    order[is_tied] = tied[pc.sort_indices(keys, tables.HEAD_FIRST)]
+    return order
 
 
 class _Output:
@@ -43,7 +57,7 @@ class _Output:
             return
         table, self._buffered, self._bytes = pa.concat_tables(self._buffered), [], 0
         if self._name in tables.QUEUE_TABLES.values():
-            table = table.sort_by(tables.HEAD_FIRST)
+            table = table.take(_head_first(table))
         target = self._run.built / self._name / runs.shard_file(self._shard, self._written)
         files.add(table, target, self._run.scratch)
         self._written += 1

@@ -16,6 +16,7 @@ from triage.parallel import in_threads
 from triage.state import index, repeats
 from triage.state.index import ROUTE_CODES
 from triage.state.snapshot import State
+from triage.workspace.sightings import Group
 
 OPEN = ("waiting", "handed out", "expired")
 STANDINGS = [(queue, status) for queue in tables.QUEUES for status in OPEN]
@@ -63,8 +64,7 @@ def _distinct(parts: Sequence[_Part], wanted: Sequence[int]) -> Ints:
 class Census:
     def __init__(self, state: State) -> None:
         state.index.update()
-        self._state, self._groups = state, list(map(state.index.segments, state.index.groups))
-        self._segments = [segment for group in self._groups for segment in group]
+        self._state = state
 
     @cached_property
     def _by_kind(self) -> Bytes:
@@ -85,7 +85,7 @@ class Census:
     def standings(self) -> dict[tuple[str, str], Count]:
         """By queue and status."""
         state, by_kind = self._state, self._by_kind
-        repeated = repeats.current(state, self._groups)
+        repeated = repeats.current(state)
         others = f"SELECT article_id FROM erased UNION ALL {state.retracted_articles()}"
         state.narrow(f"{state.with_contents(_REVIEWED)} UNION ALL {others}")
         reviewed = state.keys("SELECT hash(article_id) FROM theirs")
@@ -97,20 +97,21 @@ class Census:
         order = np.argsort(keys)
         parts = [_Part(keys[order], np.concatenate([standings, by_kind[kinds]])[order])]
 
-        def seen_once(segment: index.Segment) -> tuple[_Part, Ints]:
-            rows, kinds = segment.find("article_id", apart), segment["kinds"]
-            (own := by_kind.take(kinds))[rows] = OTHER
-            every, theirs = (
-                np.bincount(one, minlength=len(by_kind)) for one in (kinds, kinds[rows])
-            )
-            return _Part(segment["content_keys"], own), every - theirs
+        def seen_once(group: Group) -> tuple[Ints, list[Bytes]]:
+            sizes, found = np.zeros(len(by_kind), np.int64), []
+            for segment in state.index.segments(group):
+                rows, kinds = segment.find("article_id", apart), segment["kinds"]
+                sizes += np.bincount(kinds, minlength=len(sizes))
+                sizes -= np.bincount(kinds[rows], minlength=len(sizes))
+                if group.last_run > state.point.expired:
+                    found.append(by_kind.take(kinds))
+                    found[-1][rows] = OTHER
+            return sizes, found
 
-        sizes = np.bincount(kinds, minlength=len(by_kind))
-        for part, counts in in_threads(seen_once, self._segments):
+        sizes, groups = np.bincount(kinds, minlength=len(by_kind)), state.index.groups
+        for group, (counts, own) in zip(groups, in_threads(seen_once, groups), strict=True):
             sizes += counts
-            parts += [part] * any(
-                STANDINGS[n][1] != "expired" for n in {*by_kind[counts > 0].tolist()} - {OTHER}
-            )
+            parts += map(_Part, (one["content_keys"] for one in state.index.segments(group)), own)
         unexpired = [n for n, (_, status) in enumerate(STANDINGS) if status != "expired"]
         contents = dict(zip(unexpired, _distinct(parts, unexpired).tolist(), strict=True))
 
@@ -128,7 +129,11 @@ class Census:
         is_wanted = ((runs > point.expired) & (routes == tables.ROUTES.index(tables.PASS))).view(
             np.uint8
         )
+        known = self._state.index
+        segments = (
+            s for one in known.groups if one.last_run > point.expired for s in known.segments(one)
+        )
         parts = in_threads(
-            lambda one: _Part(one["content_keys"], is_wanted.take(one["kinds"])), self._segments
+            lambda one: _Part(one["content_keys"], is_wanted.take(one["kinds"])), segments
         )
         return int(_distinct(list(parts), [1])[0])

@@ -5,6 +5,7 @@ a million rows in the order of their contents' keys, and beside them their ids' 
 keys are DuckDB's hashes.
 """
 
+import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
@@ -19,12 +20,11 @@ from triage import tables
 from triage.compiled import Hashes, Ints
 from triage.parallel import in_threads
 from triage.state.sql import scan
-from triage.workspace.sightings import Group
+from triage.workspace.sightings import INDEX, Group, drop_stale_indexes
 
 if TYPE_CHECKING:
     from triage.state.snapshot import State
 
-FOLDER = "cache/index"
 VERSION = f"1-{duckdb.__version__}"  # since another may hash differently
 LEAST_ROWS = 20_000  # a smaller group is quicker to read whole
 SEGMENT_ROWS, ROWS_AT_ONCE = 1_000_000, 100_000
@@ -48,6 +48,12 @@ def kind(first: str) -> str:
     """SQL for one number that holds a row's route, and the run of the sequence number `first`."""
     routes = " ".join(f"WHEN '{route}' THEN {code}" for code, route in enumerate(tables.ROUTES))
     return f"(run_of({first}) * {ROUTE_CODES} + CASE route {routes} ELSE 3 END)::UINTEGER"
+
+
+def distinct(keys: Hashes) -> Hashes:
+    """It sorts them where they are. np.unique would hash them, which takes ten times as long."""
+    keys.sort()
+    return keys[np.append(True, keys[1:] != keys[:-1])[: len(keys)]]
 
 
 def places(keys: Hashes, wanted: Hashes) -> Ints:
@@ -90,9 +96,11 @@ def _sorted(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 class Index:
     def __init__(self, state: "State", groups: list[Group]) -> None:
         self._state, self.groups = state, groups
+        self._making = threading.Lock()
+        self._small: dict[str, list[Segment]] = {}
 
     def _path(self, group: Group) -> Path:
-        return self._state.workspace / FOLDER / f"{group.name}-{VERSION}.arrows"
+        return self._state.workspace / INDEX / f"{group.name}-{VERSION}.arrows"
 
     def _made(self, group: Group) -> Iterator[pa.RecordBatch]:
         columns, pending = ", ".join(tables.SIGHTINGS.names), []
@@ -119,6 +127,8 @@ class Index:
         workspace = self._state.workspace
         large = [group for group in self.groups if group.rows >= LEAST_ROWS]
         for group in (one for one in large if self._stored(one) is None):
+            for older in (workspace / INDEX).glob(f"{group.name}-*"):
+                older.unlink(missing_ok=True)
             with (
                 workspace.replacing(str(self._path(group))) as draft,
                 pa.OSFile(str(draft), "wb") as file,
@@ -127,12 +137,16 @@ class Index:
                 for batch in self._made(group):
                     writer.write_batch(batch)
             pa.default_memory_pool().release_unused()
-            for path in {*(workspace / FOLDER).glob("*.arrows")} - {*map(self._path, large)}:
-                with suppress(OSError):
-                    path.unlink()
+            drop_stale_indexes(workspace, self.groups)
 
     def segments(self, group: Group) -> list[Segment]:
-        return self._stored(group) or list(map(Segment, self._made(group)))
+        """What is read of a file stays in memory as long as they do, so do not keep them."""
+        if stored := self._stored(group):
+            return stored
+        with self._making:
+            if group.name not in self._small:
+                self._small[group.name] = list(map(Segment, self._made(group)))
+        return self._small[group.name]
 
     def insert(self, table: str, column: str, wanted: Hashes, check: str) -> None:
         """Add the sightings whose id or content has one of the keys, and passes the SQL `check`."""
@@ -158,6 +172,6 @@ class Index:
                 flush()
         if pending:
             flush()
-        if unindexed and len(wanted):
+        if unindexed:
             columns = ", ".join(tables.SIGHTINGS.names)
             state.db.execute(f"INSERT INTO {table} SELECT {columns} FROM {scan(unindexed)} {check}")

@@ -110,7 +110,9 @@ def _heads(state: State, page: _Page) -> str | None:
 
 def _page(state: State, page: _Page) -> str | None:
     """The name of a table of the page's rows. None if no run is unexpired."""
-    name = f"{page.queue}_{(page.rule or '').encode().hex()}"
+    name = f"{page.queue}_{(page.rule or '').encode().hex()}_after_{page.before}"
+    if state.has(name):
+        return name
     is_cached = page.category is None and page.before + page.size <= CACHED_ROWS
     rows = (
         _heads(state, page) if is_cached else _rows(state, page, np.ones(len(state.ledger), bool))
@@ -137,6 +139,27 @@ def _pool(state: State) -> str | None:
                 <= {LARGEST_PAGE}"""
         )
     return table and "pool"
+
+
+def _first_pages(state: State, category: str | None) -> list[_Page]:
+    firsts = [_Page(queue, category, FIRST_PAGE) for queue in tables.QUEUES]
+    return firsts + [
+        _Page(tables.CONFIRM_BAD, category, FIRST_PAGE, r) for r in sending_rules(state)
+    ]
+
+
+def update_caches(state: State) -> None:
+    state.index.update()
+    for page in _first_pages(state, None):
+        _heads(state, page)
+
+
+def prefetch(state: State, category: str | None) -> None:
+    """All that a usual batch needs."""
+    state.index.update()
+    pages = (_page(state, page) for page in _first_pages(state, category))
+    names = filter(None, (*pages, _pool(state), _wave_rows(state)))
+    state.prefetch(_judged(state) + "".join(f" UNION SELECT article_id FROM {n}" for n in names))
 
 
 def waiting(state: State, queue: str, category: str | None, rule: str | None) -> Iterator[Waiting]:
@@ -167,16 +190,20 @@ def waiting(state: State, queue: str, category: str | None, rule: str | None) ->
         )
 
 
-def edits(state: State, queue: str) -> list[Scored]:
+def edits(state: State) -> dict[str, list[Scored]]:
     """The waiting edits of suppressed articles, for confirm_bad, and returns to a text that was
     promoted, for confirm_good. The oldest come first, and each content once."""
     judged = _judged(state)
     if not state.rows(f"{judged} LIMIT 1"):
-        return []
+        return {}
     state.narrow(judged)
-    is_edit = f"(evading OR has_returned) AND status = 'waiting' AND queue = '{queue}'"
-    oldest = {one.content_hash: one for one in reversed(votes.scored_versions(state, is_edit))}
-    return sorted(oldest.values(), key=lambda one: one.sequence)
+
+    def of(queue: str) -> list[Scored]:
+        is_edit = f"(evading OR has_returned) AND status = 'waiting' AND queue = '{queue}'"
+        oldest = {one.content_hash: one for one in reversed(votes.scored_versions(state, is_edit))}
+        return sorted(oldest.values(), key=lambda one: one.sequence)
+
+    return {queue: of(queue) for queue in tables.QUEUES}
 
 
 def _wave_rows(state: State) -> str:

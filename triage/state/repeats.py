@@ -12,11 +12,10 @@ import pyarrow as pa
 from triage.compiled import Codes, Hashes, Ints
 from triage.state import index
 from triage.state.checkpoints import START
-from triage.state.index import Segment
 from triage.state.snapshot import State
 from triage.workspace import runs, sightings
 
-CACHE = f"{index.FOLDER}/repeats.npz"
+CACHE = f"{sightings.INDEX}/repeats.npz"
 KEYS_AT_ONCE, ROWS_AT_ONCE = 2_000_000, 1_500_000
 
 
@@ -39,15 +38,17 @@ def ranges(columns: Sequence[Hashes]) -> Iterator[list[slice]]:
     return ([slice(*own[n : n + 2]) for own in cuts] for n in range(count))
 
 
-def _repeated(new: Sequence[Segment], old: Sequence[Segment]) -> Iterator[tuple[Hashes, Ints]]:
-    """The new segments' ids that were seen more than once, and how often."""
-    columns = [one["id_keys"] for one in new]
-    for parts in ranges(columns):
-        own = np.sort(
-            np.concatenate([NONE.id_keys, *(c[p] for c, p in zip(columns, parts, strict=True))])
-        )
-        distinct = own[np.append(True, own[1:] != own[:-1])[: len(own)]]
-        known = [keys[index.places(keys, distinct)] for keys in (one["id_keys"] for one in old)]
+def _repeated(state: State, through: int) -> Iterator[tuple[Hashes, Ints]]:
+    """The ids of the runs after `through` that were seen more than once, and how often."""
+
+    def id_keys(*, are_new: bool) -> Iterator[Hashes]:
+        groups = (one for one in state.index.groups if (one.last_run > through) == are_new)
+        return (segment["id_keys"] for one in groups for segment in state.index.segments(one))
+
+    for parts in ranges(columns := list(id_keys(are_new=True))):
+        own = np.concatenate([NONE.id_keys, *(c[p] for c, p in zip(columns, parts, strict=True))])
+        wanted = index.distinct(own)
+        known = [keys[index.places(keys, wanted)] for keys in id_keys(are_new=False)]
         own = np.sort(np.concatenate([own, *known])) if any(map(len, known)) else own
         keys, counts = np.unique(own[1:][own[1:] == own[:-1]], return_counts=True)
         yield keys, counts + 1
@@ -83,15 +84,12 @@ def _cached(state: State) -> tuple[Versions, int]:
     return NONE, -1
 
 
-def current(state: State, segments: Sequence[Sequence[Segment]]) -> Versions:
-    """`segments` are those of each of the index's groups."""
+def current(state: State) -> Versions:
     known, through = _cached(state)
     if through == state.point.run:
         return known
-    new, old, parts = list[Segment](), list[Segment](), [NONE]
-    for group, own in zip(state.index.groups, segments, strict=True):
-        (new if max(map(runs.number, group.run_ids), default=0) > through else old).extend(own)
-    for keys, counts in _repeated(new, old):
+    parts = [NONE]
+    for keys, counts in _repeated(state, through):
         cuts = np.flatnonzero(np.diff(np.cumsum(counts) // ROWS_AT_ONCE)) + 1
         parts += (_worked_out(state, some) for some in np.split(keys, cuts) if len(some))
     fresh = Versions(*map(np.concatenate, zip(*parts, strict=True)))

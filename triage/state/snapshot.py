@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 import duckdb
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
@@ -18,7 +17,7 @@ from triage.parallel import cores
 from triage.records import Record
 from triage.settings import Review
 from triage.state.checkpoints import Point
-from triage.state.index import Index
+from triage.state.index import Index, distinct
 from triage.state.sql import literal, scan, struct
 from triage.workspace import reviews, runs, sightings, timeline
 from triage.workspace.folder import COMMITTING, Workspace
@@ -197,8 +196,7 @@ class State:
 
     def keys(self, query: str) -> Hashes:
         """The distinct ones that a query gives, in order."""
-        found = np.sort(self.ask(query)[0].to_numpy())
-        return found[np.append(True, found[1:] != found[:-1])[: len(found)]]
+        return distinct(self.ask(query)[0].to_numpy().copy())
 
     def gather(self, name: str, column: str, values: str, *parameters: Any) -> None:
         """Make a table of the sightings whose id or content is among those that a query gives."""
@@ -206,8 +204,19 @@ class State:
             f"CREATE OR REPLACE TABLE wanted AS FROM ({values}) AS _({column})", parameters
         )
         self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM no_sightings")
-        keys = self.keys(f"SELECT hash({column}) FROM wanted")
-        self.index.insert(name, column, keys, f"SEMI JOIN wanted USING ({column})")
+        is_theirs = f"SEMI JOIN wanted USING ({column})"
+        if column == "article_id" and self.has("prefetched"):
+            self.db.execute(
+                f"""INSERT INTO {name} FROM prefetched {is_theirs};
+                DELETE FROM wanted WHERE article_id IN (SELECT article_id FROM prefetched)"""
+            )
+        if len(keys := self.keys(f"SELECT hash({column}) FROM wanted")):
+            self.index.insert(name, column, keys, is_theirs)
+
+    def prefetch(self, ids: str) -> None:
+        """Gather these articles together, since each look into the index has a fixed cost."""
+        self.gather("fetched", "article_id", ids)
+        self.db.execute("DROP TABLE IF EXISTS prefetched; ALTER TABLE fetched RENAME TO prefetched")
 
     def with_contents(self, contents: str) -> str:
         """A query for the articles that have had these contents, which holds until the next."""

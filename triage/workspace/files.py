@@ -18,10 +18,17 @@ from triage.records import Record
 
 Stored = TypeVar("Stored", bound=Record)
 
+# An export reads only the first few texts of each of a queue's files, so pages are small.
+PAGE_BYTES, TEXTS_A_PAGE = 1 << 16, 32
 # Values that hardly repeat. Trying a dictionary on them only costs time.
 _DISTINCT = frozenset(
     {"article_id", "content_hash", "score", "priority", "draw", "text", "row", "sequence"}
 )
+
+
+# Packing a hash takes longer than all else in a table of scores, and saves a tenth. Packing a text
+# takes half as long as scoring it, and saves a third.
+_UNPACKED = frozenset({"content_hash", "text", "score", "priority"})
 
 
 def sync(path: Path) -> None:
@@ -74,10 +81,13 @@ def replacing(target: Path, scratch: Path | None = None) -> Iterator[Path]:
 
 
 def write_table(table: pa.Table, path: Path) -> None:
-    write_parts([table], table.schema, path)
+    fitting = PAGE_BYTES * len(table) // max(table.get_total_buffer_size(), 1)
+    write_parts([table], table.schema, path, min(max(fitting, TEXTS_A_PAGE), 1024))
 
 
-def write_parts(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> None:
+def write_parts(
+    parts: Iterable[pa.Table], schema: pa.Schema, path: Path, texts_a_page: int = TEXTS_A_PAGE
+) -> None:
     names = schema.names
     leaves = [*names, *(f"{name}.key_value.{side}" for name in names for side in ("key", "value"))]
     with pq.ParquetWriter(
@@ -85,11 +95,9 @@ def write_parts(parts: Iterable[pa.Table], schema: pa.Schema, path: Path) -> Non
         schema,
         # Without Arrow's own schema in the file, dictionary columns read back as plain strings.
         store_schema=False,
-        # Packing a hash takes longer than all else in a table of scores, and saves a tenth.
-        compression={leaf: "none" if leaf == "content_hash" else "snappy" for leaf in leaves},
-        # An export reads only the first few texts of each of a queue's files.
-        data_page_size=1 << 16,
-        write_batch_size=32 if "text" in names else None,
+        compression={leaf: "none" if leaf in _UNPACKED else "snappy" for leaf in leaves},
+        data_page_size=PAGE_BYTES,
+        write_batch_size=texts_a_page if "text" in names else None,
         use_dictionary=[name for name in names if name not in _DISTINCT],
         column_encoding={n: "DELTA_BINARY_PACKED" for n in ("row", "sequence") if n in names}
         or None,

@@ -13,6 +13,7 @@ from triage import tables
 from triage.compiled import Ints
 from triage.features import strings
 from triage.parallel import in_threads
+from triage.sequences import ROW_BITS
 from triage.workspace import runs
 from triage.workspace.folder import Workspace
 
@@ -30,12 +31,25 @@ def shortened(row: dict[str, Any], scratch: Path) -> dict[str, Any]:
     return row | {"text": text[:LONG_TEXT], WHOLE_TEXT: path}
 
 
+def _places(file: pq.ParquetFile, sequences: Ints) -> Ints:
+    found, first = [np.empty(0, np.int64)], 0
+    for group in range(file.num_row_groups):
+        present = file.read_row_group(group, ["sequence"], use_threads=False)[0].to_numpy()
+        if not first and len(present):
+            shard = present[0] >> ROW_BITS
+            sequences = sequences[sequences >> ROW_BITS == shard]
+        found.append(first + np.flatnonzero(strings.among(present, sequences)))
+        first += len(present)
+        if sum(map(len, found)) == len(sequences):
+            break
+    return np.concatenate(found)
+
+
 def _read(path: Path, sequences: Ints, scratch: Path) -> list[dict[str, Any]]:
     """A queue's file starts with its head, so reading stops early."""
     found, first = list[dict[str, Any]](), 0
     with pq.ParquetFile(path, buffer_size=BUFFER_BYTES, pre_buffer=False) as file:
-        present = file.read(["sequence"], use_threads=False)[0].to_numpy()
-        rows = np.flatnonzero(strings.among(present, sequences))
+        rows = _places(file, sequences)
         if not len(rows):
             return []
         for batch in file.iter_batches(min(rows[-1] + 1, MOST_ROWS_AT_ONCE), use_threads=False):

@@ -2,6 +2,7 @@
 so that thousands of runs cost about what one of their total size would."""
 
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from itertools import groupby
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from triage import tables
 from triage.workspace import files, reviews, runs
 from triage.workspace.folder import Workspace
 
-CACHE = "cache/sightings"
+CACHE, INDEX = "cache/sightings", "cache/index"
 # What is left of the rows of pruned runs.
 REVIEWED = "pruned/sightings"  # all rows of the articles that people have read
 FORGOTTEN = "pruned/forgotten"  # one for each version of the others; not part of the state
@@ -42,6 +43,10 @@ class Group(NamedTuple):
     paths: list[Path]
     run_ids: Sequence[str]  # none for what is left of pruned runs
     rows: int
+
+    @property
+    def last_run(self) -> int:
+        return max(map(runs.number, self.run_ids), default=0)
 
 
 def name_of(parts: Iterable[object]) -> str:
@@ -92,3 +97,16 @@ def groups(workspace: Workspace, ledger: pa.Table) -> list[Group]:
         for run_id in singly:
             add([run_id], of_runs(workspace, [run_id]))
     return found
+
+
+def indexes(workspace: Workspace) -> dict[Path, str]:
+    """The files of state/index.py, each with its group's name."""
+    return {path: path.name.partition("-")[0] for path in (workspace / INDEX).glob("*.arrows")}
+
+
+def drop_stale_indexes(workspace: Workspace, present: Sequence[Group]) -> None:
+    names = {group.name for group in present}
+    for path, name in indexes(workspace).items():
+        if name not in names:
+            with suppress(OSError):
+                path.unlink()
