@@ -13,7 +13,7 @@ from triage.compiled import Codes, Flags, Floats, Ints, Singles, kernel, part, u
 from triage.model.fits import Fit, Problem
 from triage.model.kernels import Rows
 
-TOLERANCE = 0.02  # the mean change of a row's logit in an epoch, at which to stop
+TOLERANCE = 0.002  # the mean change of a row's logit in an epoch, at which to stop
 MOST_EPOCHS, NEWTON_STEPS = 300, 30
 EFFECT, SQUARE = 0, 1  # the columns of the table: a weight times its scale, and the scale squared
 NORM, CURVATURE, COST, GRADE, ERROR = range(5)  # those for each row; ERROR is grade less chance
