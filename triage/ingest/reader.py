@@ -73,7 +73,7 @@ def batched(tables: Iterable[pa.Table]) -> Iterator[pa.Table]:
     pending: list[pa.Table] = []
     size = count = 0
     for table in tables:
-        full = size >= BATCH_BYTES or count >= BATCH_ROWS
+        full = size + table.get_total_buffer_size() > BATCH_BYTES or count >= BATCH_ROWS
         if pending and (full or table.column_names != pending[0].column_names):
             yield pa.concat_tables(pending).combine_chunks()
             pending, size, count = [], 0, 0
