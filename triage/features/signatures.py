@@ -47,10 +47,10 @@ def sign(scratch: Scratch, tokens: int, first: int, end: int, out: Bytes, row: i
             least[own], pairs = min(least[own], bucket), pairs + counts
     if pairs < LEAST_PAIRS:
         return
-    last = EMPTY  # an empty bin borrows from the one before it, so it goes round twice
-    for _ in range(2):
-        for place in range(BINS):
-            is_empty = u32(least[place] == EMPTY)
-            last = u32(least[place] & (last | is_empty - u32(1)))
-            out[row, place] = last * MIX >> u64(24)
+    last = u64(BINS - 1)  # an empty bin borrows from the one before it, round the end
+    while least[last] == EMPTY:
+        last -= ONE
+    for own in range(u64(BINS)):
+        last += (own - last) * u64(least[own] != EMPTY)
+        out[row, own] = least[last] * MIX >> u64(24)
     out[row, BINS] = LENGTHS[min(tokens, u64(len(LENGTHS) - 1))]
