@@ -78,15 +78,14 @@ def _is_telling(text: bytes) -> bool:
 def _sample(source: Source) -> bytes:
     """The lines that say something about the encoding."""
     sample, rest = b"", b""
-    for number, chunk in enumerate(chunks(source)):
-        if number == 0 and b"\0" in chunk[:64]:
+    for chunk in chunks(source):
+        if b"\0" in chunk[:64] and not sample + rest:
             return chunk  # UTF-16 or UTF-32, whose lines do not end at a byte
-        block, end, rest = (rest + chunk).rpartition(b"\n")
+        block, end, rest = (rest[-SAMPLE_BYTES:] + chunk).rpartition(b"\n")
         if _is_telling(block):
-            sample += b"".join(line for line in (block + end).splitlines(True) if _is_telling(line))
+            sample += b"".join(filter(_is_telling, (block + end).splitlines(True)))
         if len(sample) + len(rest) * _is_telling(rest) > SAMPLE_BYTES:
             break
-        rest = rest[-SAMPLE_BYTES:]
     return sample + rest * _is_telling(rest)
 
 
@@ -96,17 +95,14 @@ def encoding_of(source: Source) -> str:
     # What one article says of its own charset must not decide for the file.
     sample = re.sub(rb"(?i)charset|coding", b"", _sample(source))
     found = chardet.detect(sample, prefer_superset=True, max_bytes=SAMPLE_BYTES)
-    name = found["encoding"] or "utf-8"
-    if name.lower().startswith("utf"):
+    if (name := found["encoding"] or "utf-8").lower().startswith("utf"):
         return name
     # Given one bad byte, chardet names some other encoding for UTF-8.
     as_utf8 = sample.decode(errors="replace")
     is_utf8 = len(re.findall(r"[^\0-\x7f\ufffd]", as_utf8)) > as_utf8.count("\ufffd")
     is_western = name == WESTERN and len(re.findall(rb"[^\0-\x7f]+", sample)) >= LEAST_WESTERN_WORDS
     if is_utf8 or not (is_western or found["confidence"] >= LEAST_CONFIDENCE):
-        likely = (
-            "utf-8, with a few bad bytes" if is_utf8 else name + ", or cp1252" * (name != WESTERN)
-        )
+        likely = "utf-8, with bad bytes" if is_utf8 else name + ", or cp1252" * (name != WESTERN)
         raise FileError(
             f"The bytes of {source.path} do not settle its encoding. It may be {likely}. Set "
             "input.encoding; rows that do not decode are then rejected, and the others read."
