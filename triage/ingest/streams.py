@@ -83,7 +83,7 @@ def _sample(source: Source) -> bytes:
             return chunk  # UTF-16 or UTF-32, whose lines do not end at a byte
         block, end, rest = (rest[-SAMPLE_BYTES:] + chunk).rpartition(b"\n")
         if _is_telling(block):
-            sample += b"".join(filter(_is_telling, (block + end).splitlines(True)))
+            sample += b"".join(line for line in (block + end).splitlines(True) if _is_telling(line))
         if len(sample) + len(rest) * _is_telling(rest) > SAMPLE_BYTES:
             break
     return sample + rest * _is_telling(rest)
