@@ -11,7 +11,7 @@ from triage.errors import InputError
 from triage.features import strings
 from triage.project import Project
 from triage.retrieval.scan import Scan
-from triage.state import votes
+from triage.state import kin, votes
 from triage.state.snapshot import State
 from triage.state.votes import Scored
 from triage.workspace import lookup, runs
@@ -35,7 +35,8 @@ def _reading_runs(state: State, rows: Sequence[Row]) -> set[str]:
 
 
 def _from_sources(project: Project, state: State, rows: Sequence[Row]) -> dict[str, list[Row]]:
-    """By content. The hash is worked out afresh, so a text that has changed is not found."""
+    """By content. The hash is worked out afresh, so a text that has changed is not found. Then
+    a run may have kept a copy's."""
     contents = pa.array({row["content_hash"] for row in rows}, pa.string())
     scan = Scan(project, _reading_runs(state, rows) & {*runs.ids(project.workspace)})
     ids, found = pa.array({row["article_id"] for row in rows}, pa.string()), dict[str, list[Row]]()
@@ -51,7 +52,11 @@ def _from_sources(project: Project, state: State, rows: Sequence[Row]) -> dict[s
         for article in part:
             found.setdefault(article["content_hash"], []).append(article)
         if len(found) == len(contents):
-            break
+            return found
+    missing = [content for content in contents.to_pylist() if content not in found]
+    copies = lookup.by_sequence(state.workspace, kin.rows_of(state, missing), state.scratch)
+    for row in (row for row in copies.values() if row["text"] is not None):
+        found.setdefault(row["content_hash"], []).append(row)
     return found
 
 

@@ -161,7 +161,7 @@ class Scan:
         places: Places | None = None,
     ) -> Generator[Result, None, None]:
         """`work` on each table of articles, side by side. `places` say where to look, as long as
-        the sources are as they were."""
+        the sources are as they were. With them, only the sources are read."""
         with self._project.workspace.scratch() as scratch:
             groups = list(self._groups())
             total = sum(source.size for _, found in groups for source in found) or 1
@@ -185,4 +185,5 @@ class Scan:
                     report(done := done + shard.share * sum(one.size for one in found) / total)
                     yield from results
                 self.unreadable |= planner.failed
-            yield from in_threads(work, self._kept_texts())
+            if places is None:
+                yield from in_threads(work, self._kept_texts())

@@ -25,7 +25,9 @@ def take(state: State, rows: Iterable[pa.Table], reread: Sequence[tuple[int, int
     state.db.execute("CREATE TABLE arrived_keys AS SELECT hash(article_id) AS key FROM arrivals")
     state.add_rereads(reread)
     state.index.update()
-    state.gather("sighted", "article_id", "SELECT article_id FROM arrivals")
+    state.db.execute("CREATE TABLE sighted AS FROM no_sightings")
+    if state.index.groups:
+        state.index.insert("sighted", "article_id", state.keys("FROM arrived_keys"))
     forgotten = reviews.paths(state.workspace, sightings.FORGOTTEN)
     state.view("recalled", forgotten, tables.SIGHTINGS)
     if forgotten:

@@ -28,7 +28,6 @@ if TYPE_CHECKING:
 VERSION = f"1-{duckdb.__version__}"  # since another may hash differently
 LEAST_ROWS = 20_000  # a smaller group is quicker to read whole
 SEGMENT_ROWS, ROWS_AT_ONCE = 1_000_000, 100_000
-MOST_KEYS = 3_000_000  # past which one pass over all rows is quicker
 KEYS = {"article_id": "id_keys", "content_hash": "content_keys"}
 ROUTE_CODES = len(tables.ROUTES) + 1  # the last for a row that has no route
 _CODED = pa.dictionary(pa.int32(), pa.string())
@@ -122,22 +121,29 @@ class Index:
             return found if file.read_at(8, file.size() - 8) == END else None
         return None
 
+    def _write(self, group: Group) -> None:
+        workspace = self._state.workspace
+        for older in (workspace / INDEX).glob(f"{group.name}-*"):
+            older.unlink(missing_ok=True)
+        with (
+            workspace.replacing(str(self._path(group))) as draft,
+            pa.OSFile(str(draft), "wb") as file,
+            pa.ipc.new_stream(file, SCHEMA) as writer,
+        ):
+            for batch in self._made(group):
+                writer.write_batch(batch)
+        pa.default_memory_pool().release_unused()
+
+    def _missing(self) -> Iterator[Group]:
+        return (g for g in self.groups if g.rows >= LEAST_ROWS and self._stored(g) is None)
+
     def update(self) -> None:
         """Index what is new, and drop the files of groups that are no more."""
-        workspace = self._state.workspace
-        large = [group for group in self.groups if group.rows >= LEAST_ROWS]
-        for group in (one for one in large if self._stored(one) is None):
-            for older in (workspace / INDEX).glob(f"{group.name}-*"):
-                older.unlink(missing_ok=True)
-            with (
-                workspace.replacing(str(self._path(group))) as draft,
-                pa.OSFile(str(draft), "wb") as file,
-                pa.ipc.new_stream(file, SCHEMA) as writer,
-            ):
-                for batch in self._made(group):
-                    writer.write_batch(batch)
-            pa.default_memory_pool().release_unused()
-            drop_stale_indexes(workspace, self.groups)
+        if next(self._missing(), None):
+            with self._state.workspace.lock("indexing"):
+                for group in self._missing():
+                    self._write(group)
+                drop_stale_indexes(self._state.workspace, self.groups)
 
     def segments(self, group: Group) -> list[Segment]:
         """What is read of a file stays in memory as long as they do, so do not keep them."""
@@ -148,12 +154,12 @@ class Index:
                 self._small[group.name] = list(map(Segment, self._made(group)))
         return self._small[group.name]
 
-    def insert(self, table: str, column: str, wanted: Hashes, check: str) -> None:
-        """Add the sightings whose id or content has one of the keys, and passes the SQL `check`."""
+    def insert(self, table: str, column: str, wanted: Hashes) -> None:
+        """Add the sightings whose id or content has one of the keys, which are sorted."""
         state, unindexed, pending = self._state, list[Path](), list[pa.Table]()
 
         def found(group: Group) -> list[pa.Table] | None:
-            if len(wanted) > MOST_KEYS or (segments := self._stored(group)) is None:
+            if (segments := self._stored(group)) is None:
                 return None
             names = tables.SIGHTINGS.names
             parts = (one.rows.select(names).take(one.find(column, wanted)) for one in segments)
@@ -161,7 +167,7 @@ class Index:
 
         def flush() -> None:
             state.db.register("found_rows", pa.concat_tables(pending).combine_chunks())
-            state.db.execute(f"INSERT INTO {table} FROM found_rows {check}")
+            state.db.execute(f"INSERT INTO {table} FROM found_rows")
             state.db.unregister("found_rows")
             pending.clear()
 
@@ -174,4 +180,8 @@ class Index:
             flush()
         if unindexed:
             columns = ", ".join(tables.SIGHTINGS.names)
-            state.db.execute(f"INSERT INTO {table} SELECT {columns} FROM {scan(unindexed)} {check}")
+            state.table("wanted_keys", pa.table({"key": wanted}))
+            state.db.execute(
+                f"""INSERT INTO {table} SELECT {columns} FROM {scan(unindexed)}
+                SEMI JOIN wanted_keys ON hash({column}) = key"""
+            )

@@ -7,6 +7,8 @@ import pyarrow as pa
 from triage.records import Record
 from triage.state.snapshot import State
 
+MOST_ROWS = 50
+
 
 class Kin(Record):
     """The fields of a batch."""
@@ -39,3 +41,14 @@ def of(state: State, versions: Sequence[tuple[str, str]]) -> dict[tuple[str, str
         LEFT JOIN earlier USING (article_id, content_hash)"""
     )
     return {(row.pop("article_id"), row.pop("content_hash")): Kin(**row) for row in found}
+
+
+def rows_of(state: State, contents: Sequence[str]) -> list[int]:
+    """The sequence numbers of a few rows of each content, the likeliest to have their text."""
+    state.table("asked", pa.table({"content_hash": pa.array(contents, pa.string())}))
+    state.gather("copies", "content_hash", "FROM asked")
+    found = state.ask(
+        f"""SELECT sequence FROM copies WHERE is_routed(route) QUALIFY row_number() OVER (
+            PARTITION BY content_hash ORDER BY route = 'pass', sequence DESC) <= {MOST_ROWS}"""
+    )
+    return found[0].to_pylist()

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 from zipfile import BadZipFile
 
 import numpy as np
-import pyarrow as pa
 
 from triage.compiled import Codes, Hashes, Ints
 from triage.state import index
@@ -55,9 +54,8 @@ def _repeated(state: State, through: int) -> Iterator[tuple[Hashes, Ints]]:
 
 
 def _worked_out(state: State, keys: Hashes) -> Versions:
-    state.table("asked", pa.table({"key": keys}))
     state.db.execute("CREATE OR REPLACE TABLE theirs AS FROM no_sightings")
-    state.index.insert("theirs", "article_id", keys, "SEMI JOIN asked ON hash(article_id) = key")
+    state.index.insert("theirs", "article_id", keys)
     unreviewed = state.articles("theirs", START.changed(run=state.point.run))
     found = state.ask(
         f"SELECT hash(article_id), hash(content_hash), {index.kind('first')} FROM {unreviewed}"

@@ -204,14 +204,16 @@ class State:
             f"CREATE OR REPLACE TABLE wanted AS FROM ({values}) AS _({column})", parameters
         )
         self.db.execute(f"CREATE OR REPLACE TABLE {name} AS FROM no_sightings")
-        is_theirs = f"SEMI JOIN wanted USING ({column})"
+        lacking = f"SELECT hash({column}) FROM wanted"
         if column == "article_id" and self.has("prefetched"):
             self.db.execute(
-                f"""INSERT INTO {name} FROM prefetched {is_theirs};
-                DELETE FROM wanted WHERE article_id IN (SELECT article_id FROM prefetched)"""
+                f"INSERT INTO {name} FROM prefetched SEMI JOIN wanted USING (article_id)"
             )
-        if len(keys := self.keys(f"SELECT hash({column}) FROM wanted")):
-            self.index.insert(name, column, keys, is_theirs)
+            lacking += " ANTI JOIN prefetched USING (article_id)"
+        if len(keys := self.keys(lacking)):
+            self.index.insert(name, column, keys)
+        # Two values may share a key.
+        self.db.execute(f"DELETE FROM {name} WHERE {column} NOT IN (FROM wanted)")
 
     def prefetch(self, ids: str) -> None:
         """Gather these articles together, since each look into the index has a fixed cost."""
