@@ -26,7 +26,7 @@ if TYPE_CHECKING:
     from triage.state.snapshot import State
 
 VERSION = f"1-{duckdb.__version__}"  # since another may hash differently
-LEAST_ROWS = 20_000  # a smaller group is quicker to read whole
+LEAST_ROWS = 20_000  # smaller runs are quicker to read whole, all together
 SEGMENT_ROWS, ROWS_AT_ONCE = 1_000_000, 100_000
 KEYS = {"article_id": "id_keys", "content_hash": "content_keys"}
 ROUTE_CODES = len(tables.ROUTES) + 1  # the last for a row that has no route
@@ -94,7 +94,12 @@ def _sorted(batches: list[pa.RecordBatch]) -> pa.RecordBatch:
 
 class Index:
     def __init__(self, state: "State", groups: list[Group]) -> None:
-        self._state, self.groups = state, groups
+        self._state = state
+        self._large = [one for one in groups if one.rows >= LEAST_ROWS or len(one.run_ids) != 1]
+        small = [one for one in groups if one.rows < LEAST_ROWS and len(one.run_ids) == 1]
+        paths, run_ids = [p for one in small for p in one.paths], [one.run_ids[0] for one in small]
+        rest = Group("small", paths, run_ids, sum(one.rows for one in small))
+        self.groups = [*self._large, rest] if small else self._large
         self._making = threading.Lock()
         self._small: dict[str, list[Segment]] = {}
 
@@ -135,7 +140,7 @@ class Index:
         pa.default_memory_pool().release_unused()
 
     def _missing(self) -> Iterator[Group]:
-        return (g for g in self.groups if g.rows >= LEAST_ROWS and self._stored(g) is None)
+        return (group for group in self._large if self._stored(group) is None)
 
     def update(self) -> None:
         """Index what is new, and drop the files of groups that are no more."""
