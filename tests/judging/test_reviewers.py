@@ -4,6 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pytest
 
 from tests.conftest import sample
 from triage.state.reviewers import Pairs
@@ -24,6 +25,7 @@ def test_only_a_worse_reviewer_stands_out():
     assert found == [["bo"]] * 50
 
 
+@pytest.mark.slow
 def test_a_careless_reviewer_is_named_and_rechecked(cli):
     articles = sample(2500, 4).drop_duplicates("text")
     truth, rng = articles.set_index("id").label, np.random.default_rng(0)

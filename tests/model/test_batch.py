@@ -12,7 +12,7 @@ from triage.model.fits import Problem
 from triage.settings import GRADES, Features
 
 
-@pytest.mark.parametrize("c", [0.3, 3, 81])
+@pytest.mark.parametrize("c", [3, *(pytest.param(c, marks=pytest.mark.slow) for c in (0.3, 81))])
 def test_it_finds_what_scikit_learn_does(labelled, c):
     layout, rows = Layout(Features(), {}), labelled[:400]
     encoded = examples.encode(

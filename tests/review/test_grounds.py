@@ -28,7 +28,7 @@ def test_a_sheet_offers_them_and_its_corrections_count(scored):
     assert [(cell.value, cell.data_type) for cell in book["Grounds"]["A"]] == [
         (g, "s") for g in GROUNDS
     ]
-    sheet = pd.read_excel("b.xlsx").sort_values("article_id")
+    sheet = pd.read_excel("b.xlsx", engine="calamine").sort_values("article_id")
     sheet = sheet.assign(
         verdict=["bad", "ordinary", "bad"], ground=[" SPAM", "spam", "typo"], note="why"
     )

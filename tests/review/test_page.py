@@ -62,7 +62,7 @@ def decisions(cli):
     return pd.read_parquet("now.parquet").set_index("article_id")
 
 
-@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.parametrize("width", [pytest.param(1280, marks=pytest.mark.slow), 375])
 def test_from_keys_to_decisions(cli, texts, visit, width):
     cli.settings(SETTINGS)
     chosen = [*texts["confirm_bad"][:4], *texts["confirm_good"][:2]]
@@ -157,6 +157,7 @@ def test_it_shows_what_a_reader_sees_and_runs_none_of_it(cli, texts, visit):
         page.evaluate("document.body.innerHTML = '<b>'")
 
 
+@pytest.mark.slow
 def test_an_edit_shows_its_change_and_keeps_its_ground(cli, texts, visit):
     site = Site("review.format=html", "review.inbox=outbox", "review.grounds=[spam,abuse]")
     site.drop([("1", spam := texts["confirm_bad"][0] + " Call 555.")])

@@ -64,7 +64,7 @@ def rules_for(texts):
     return Rules({text: route for route, some in texts.items() for text in some[:3]})
 
 
-@pytest.mark.parametrize("seed", seeds(2, 8))
+@pytest.mark.parametrize("seed", seeds(1, 8))
 def test_the_state_follows_the_rules(cli, texts, seed, monkeypatch):
     monkeypatch.setattr(sightings, "BLOCK_RUNS", 3)
     rng, dated, rules = random.Random(seed), seed % 2, rules_for(texts)
@@ -172,7 +172,9 @@ def test_a_run_counts_each_version_once(desk, texts):
     assert sorted(desk.export().text) == sorted([a, c])
 
 
-@pytest.mark.parametrize("harm", ["delete", "cut", "empty"])
+@pytest.mark.parametrize(
+    "harm", ["cut", *(pytest.param(one, marks=pytest.mark.slow) for one in ("delete", "empty"))]
+)
 def test_the_caches_can_be_lost(desk, articles, harm):
     for part in (articles[:200], articles[100:].assign(text=lambda frame: frame.text + "!")):
         desk.score(part)

@@ -17,7 +17,7 @@ def history(count, seed, end):
     return frame.assign(label=np.where(frame.label == end, ENDS[end][0], "kept"))
 
 
-@pytest.mark.parametrize("end", ENDS)
+@pytest.mark.parametrize("end", ["bad", pytest.param("good", marks=pytest.mark.slow)])
 def test_one_end_is_off_until_it_has_labels(bare, end):
     word, queue, other = ENDS[end]
     history(900, 1, end).to_csv("history.csv", index=False)
@@ -52,6 +52,7 @@ def test_one_end_is_off_until_it_has_labels(bare, end):
     assert bare.score(sample(300, 3))[other] > 0
 
 
+@pytest.mark.slow
 def test_the_gate_is_as_strict_on_half_the_scale(bare):
     labels = history(900, 1, "bad")
     labels.to_csv("history.csv", index=False)

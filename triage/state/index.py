@@ -1,12 +1,12 @@
 """Finds sightings by id or by content, without reading all the runs. It is a cache.
 
-Each group of sightings has an Arrow file, which is read in place. A segment of it holds up to about
+Each group of sightings has an Arrow file, which is read in place. A segment of it holds up to half
 a million rows in the order of their contents' keys, and beside them their ids' keys in order. The
 keys are DuckDB's hashes.
 """
 
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 VERSION = f"1-{duckdb.__version__}"  # since another may hash differently
 LEAST_ROWS = 20_000  # smaller runs are quicker to read whole, all together
-SEGMENT_ROWS, ROWS_AT_ONCE = 1_000_000, 100_000
+SEGMENT_ROWS, ROWS_AT_ONCE = 500_000, 50_000
 KEYS = {"article_id": "id_keys", "content_hash": "content_keys"}
 ROUTE_CODES = len(tables.ROUTES) + 1  # the last for a row that has no route
 _CODED = pa.dictionary(pa.int32(), pa.string())
@@ -119,12 +119,17 @@ class Index:
         if pending:
             yield _sorted(pending)
 
-    def _stored(self, group: Group) -> list[Segment] | None:
+    def _mapped(self, group: Group) -> list[Segment] | None:
         with suppress(OSError, pa.ArrowException), pa.memory_map(str(self._path(group))) as file:
-            reader = pa.ipc.open_stream(file)
-            found = list(map(Segment, reader))
-            return found if file.read_at(8, file.size() - 8) == END else None
+            found = list(map(Segment, pa.ipc.open_stream(file)))
+            return found if file.read_at(len(END), file.size() - len(END)) == END else None
         return None
+
+    def _stored(self, group: Group) -> Iterator[Segment] | None:
+        """Pages that were read stay in memory while their mapping lives, so each has its own."""
+        if (every := self._mapped(group)) is None:
+            return None
+        return ((self._mapped(group) or every)[place] for place in range(len(every)))
 
     def _write(self, group: Group) -> None:
         workspace = self._state.workspace
@@ -140,7 +145,7 @@ class Index:
         pa.default_memory_pool().release_unused()
 
     def _missing(self) -> Iterator[Group]:
-        return (group for group in self._large if self._stored(group) is None)
+        return (group for group in self._large if self._mapped(group) is None)
 
     def update(self) -> None:
         """Index what is new, and drop the files of groups that are no more."""
@@ -150,8 +155,7 @@ class Index:
                     self._write(group)
                 drop_stale_indexes(self._state.workspace, self.groups)
 
-    def segments(self, group: Group) -> list[Segment]:
-        """What is read of a file stays in memory as long as they do, so do not keep them."""
+    def segments(self, group: Group) -> Iterable[Segment]:
         if stored := self._stored(group):
             return stored
         with self._making:
