@@ -158,6 +158,8 @@ class Model:
         self, labelled: pd.DataFrame, *, against: "Model | None" = None, by: str | None = None
     ) -> dict[str, Any]:
         """The figures of `triage evaluate`, on the rows that neither model saw."""
+        if not isinstance(against, Model | None) or not isinstance(by, str | None):
+            raise InputError("`against` takes a Model, as `load_model` gives, and `by` one column.")
         asked = Question(self._main, against._main if against else None, by)
         return (
             Exam(self._settings, asked, _rows(labelled), []).evaluation(Volume(None, None)).plain()

@@ -152,7 +152,7 @@ def status(options: Options) -> Outcome:
         odd = "stands out; see `review export --recheck`" * one.stands_out
         people.append((one.reviewer, one.verdicts, _rate(one, "shared"), percent(one.others), odd))
     parts = [
-        grid(backlog),
+        grid(backlog) + "\nIdentical copies count once, except among the expired.",
         f"{period}\n{grid(rates, left=2)}",
         *[grid(people, left=5)] * bool(result.reviewers),
     ]

@@ -92,7 +92,7 @@ def with_culprits(alert: Alert, run: RunSummary, reviewers: Sequence[str]) -> Al
         and f"Flooding: {', '.join(floods)}. See `triage find --where {run.author}=NAME`.",
         "wave": waves and f"See `triage find --like ID`, with {', '.join(waves)}.",
         "reviewer_agreement": f"For {', '.join(map(repr, reviewers))}, see "
-        "`triage review export FILE --recheck NAME`.",
+        "`triage review export FILE --recheck` with that name.",
     }.get(alert.measure)
     return alert.changed(message=f"{alert.message} {advice}") if advice else alert
 

@@ -16,10 +16,17 @@ from triage.model.card import Passages
 from triage.model.head import Head, TextScorer
 
 PAGES, TEXTS_A_PAGE, MOST_PAGE_TOKENS = 1500, 20, 2_000_000
-LEAST_TEXTS = 40
+LEAST_TEXTS, LEAST_ALARMING = 40, 15
 LONG_SHARE = 0.25  # if more of the texts that are not bad are so much longer, bad means thin
-FALSE_PAGES, FOUND_PAGES = 0.014, 0.88  # the shares of harmless pages, and of those with a bad text
+FALSE_PAGES, FOUND_PAGES = 0.018, 0.88  # the shares of harmless pages, and of those with a bad text
 FALSE_ALARMS = 0.01  # the share of real texts that are not bad
+
+
+def _low_quantile(minima: Floats, share: float) -> float:
+    """By Gumbel's distribution, through two higher ones. One or two texts would decide it here."""
+    tenth, median = np.quantile(minima, (0.1, 0.5))
+    wanted, at_tenth, at_median = np.log(-np.log1p(-np.array([share, 0.1, 0.5])))
+    return float(tenth + (median - tenth) * (wanted - at_tenth) / (at_median - at_tenth))
 
 
 def choose(head: Head, texts: Sequence[str], grades: Floats, seed: int) -> Passages | None:
@@ -48,9 +55,9 @@ def choose(head: Head, texts: Sequence[str], grades: Floats, seed: int) -> Passa
         return worst(strings.buffers(pa.array(pages, pa.large_string())), range(len(drawn)))
 
     drawn = rng.choice(harmless, (count, TEXTS_A_PAGE))
-    alarm = min(np.quantile(worst_of_pages(drawn), FALSE_PAGES), 0)
-    # A few texts decide that quantile, so the alarm is no looser than finding the others needs.
-    if len(alarming) >= LEAST_TEXTS:
+    alarm = min(_low_quantile(worst_of_pages(drawn), FALSE_PAGES), 0)
+    # That is only an estimate, so the alarm is no looser than finding the others needs.
+    if len(alarming) >= LEAST_ALARMING:
         buried = drawn[: count // 3 + 1]
         buried[:, TEXTS_A_PAGE // 2] = rng.choice(alarming, len(buried))
         alarm = min(alarm, np.quantile(worst_of_pages(buried), FOUND_PAGES))

@@ -111,7 +111,9 @@ function nextHighlight() {
 function reasonLines(reasons) {
   const lines = reasons?.match(/(?:“[^”]*”|[^;,]|,(?! “))+/g) ?? [];
   const translated = (line) => words.phrases.reduce((text, pair) => text.replace(...pair), line);
-  return lines.map((line) => translated(line.trim())).join("\n");
+  // The isolates keep a right-to-left phrase from turning its number round.
+  const isolated = (line) => line.replace(/“.*[\u0590-\u08ff].*”/, "\u2068$&\u2069");
+  return lines.map((line) => isolated(translated(line.trim()))).join("\n");
 }
 
 function showFacts(article) {

@@ -1,7 +1,10 @@
 """What each threshold would cost and find, on a model's validation rows."""
 
+from contextlib import suppress
+
 import numpy as np
 
+from triage.errors import InputError
 from triage.model import metrics
 from triage.model.measures import wilson
 from triage.model.model import Model
@@ -103,8 +106,14 @@ def at_own_volume(project: Project, per_day: int | None) -> Tradeoff:
 
 
 def last_used(workspace: Workspace) -> Thresholds | None:
-    """By the last run that scored anything."""
+    """By the last run that scored anything, unless an end has opened or closed since."""
     ledger = runs.ledger(workspace)
     has_scores = (ledger["scored"].to_numpy() > 0) & ledger["model_id"].is_valid().to_numpy()
-    used = ledger.filter(has_scores).select(["low", "high"])[-1:].to_pylist()
-    return Thresholds(**used[0]) if used else None
+    used = ledger.filter(has_scores).select(["low", "high", "model_id"])[-1:].to_pylist()
+    if not used:
+        return None
+    with suppress(InputError):  # a damaged model
+        then = models.card(workspace, used[0]["model_id"]).head
+        if then and then.span != models.live(workspace).head.span:
+            return None
+    return Thresholds(used[0]["low"], used[0]["high"])

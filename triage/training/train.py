@@ -122,7 +122,11 @@ def train(
     better model that had other labels."""
     workspace, rival = project.workspace, None
     if not found and not reviews.paths(workspace, reviews.VERDICTS):
-        advice = "No verdicts are in yet." if project.has_runs() else models.WITHOUT_LABELS
+        advice = (
+            "No verdicts are imported yet; `triage run` takes those in the inbox."
+            if project.has_runs()
+            else models.WITHOUT_LABELS
+        )
         raise InputError(f"Name a file of labelled articles. {advice}")
     if models.ids(workspace):
         # Training again is how a damaged model is replaced.
