@@ -22,7 +22,7 @@ def test_a_report_leads_to_a_rule_and_then_to_a_better_model(cli, labelled, serv
     first = triage.load_model()
 
     def missed(count, seed):
-        many = variants(10 * count, seed)
+        many = variants(100 * count, seed)
         return many[first.score(many) > 0.1][:count].reset_index(drop=True)
 
     scams, fresh = missed(40, 0), missed(20, 1)
@@ -36,7 +36,9 @@ def test_a_report_leads_to_a_rule_and_then_to_a_better_model(cli, labelled, serv
 
     report, search, verdicts, rule, training = blocks("incidents.md", "sh")
     follow(report + search)
-    pd.read_excel("wave.xlsx", dtype=str).assign(verdict="bad").to_excel("wave.xlsx", index=False)
+    pd.read_excel("wave.xlsx", dtype=str, engine="calamine").assign(verdict="bad").to_excel(
+        "wave.xlsx", index=False
+    )
     follow(verdicts)
     suppressed = pd.read_csv("decisions.csv").query("decision == 'suppress'").article_id
     assert sorted(suppressed) == sorted(scams.id)
