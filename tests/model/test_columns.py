@@ -34,6 +34,7 @@ def test_xor_needs_the_cross(solver, seed):
 
 
 @pytest.mark.parametrize("solver", ["batch", "adam", "sgd"])
+@pytest.mark.slow
 def test_the_census_is_learnt_from_columns_alone(solver):
     train, test = (pd.read_parquet(shared(f"corpora/adult/{p}.parquet")) for p in ("train", "test"))
     columns = train.drop(columns=["id", "label"])

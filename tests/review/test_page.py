@@ -62,7 +62,8 @@ def decisions(cli):
     return pd.read_parquet("now.parquet").set_index("article_id")
 
 
-@pytest.mark.parametrize("width", [pytest.param(1280, marks=pytest.mark.slow), 375])
+@pytest.mark.parametrize("width", [1280, 375])
+@pytest.mark.slow
 def test_from_keys_to_decisions(cli, texts, visit, width):
     cli.settings(SETTINGS)
     chosen = [*texts["confirm_bad"][:4], *texts["confirm_good"][:2]]

@@ -172,9 +172,8 @@ def test_a_run_counts_each_version_once(desk, texts):
     assert sorted(desk.export().text) == sorted([a, c])
 
 
-@pytest.mark.parametrize(
-    "harm", ["cut", *(pytest.param(one, marks=pytest.mark.slow) for one in ("delete", "empty"))]
-)
+@pytest.mark.parametrize("harm", ["cut", "delete", "empty"])
+@pytest.mark.slow
 def test_the_caches_can_be_lost(desk, articles, harm):
     for part in (articles[:200], articles[100:].assign(text=lambda frame: frame.text + "!")):
         desk.score(part)
