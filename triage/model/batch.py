@@ -16,6 +16,7 @@ from triage.model.kernels import Rows
 TOLERANCE = 0.002  # the mean change of a row's logit in an epoch, at which to stop
 # A weak penalty converges slowly. A large set stops sooner, where more would not change its loss.
 EPOCH_LIMITS, MOST_VISITS = (60, 300), 400_000_000  # the second in feature ids
+ROW_VISITS = 200  # that a row's Newton steps cost as much as
 NEWTON_STEPS = 30
 EFFECT, SQUARE = 0, 1  # the columns of the table: a weight times its scale, and the scale squared
 NORM, CURVATURE, COST, GRADE, ERROR = range(5)  # those for each row; ERROR is grade less chance
@@ -132,7 +133,9 @@ class BatchSolver:
         table = np.column_stack([np.zeros_like(scales), scales**2])
         _measure(rows, problem.examples.plain, problem.scaling.softness, table, middles, own)
         training, rng = np.flatnonzero(own[:, COST]), np.random.default_rng(problem.seed)
-        for _ in range(np.clip(MOST_VISITS // len(rows.ids), *EPOCH_LIMITS)):
+        for _ in range(
+            np.clip(MOST_VISITS // max(len(rows.ids), ROW_VISITS * len(own)), *EPOCH_LIMITS)
+        ):
             if _epoch(rows, middles, rng.permutation(training), table, own) <= TOLERANCE * len(
                 training
             ):
