@@ -27,7 +27,7 @@ def score(
 
     project = options.project()
     if not again:
-        indexing.catch_up(project)
+        indexing.update(project)
     result = score.score(project, files, again=again)
     alerts = dashboard.refresh(project)
     result = result.changed(alerts=alerts) if result.run_id else result

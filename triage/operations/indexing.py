@@ -6,7 +6,7 @@ from triage.project import Project
 from triage.workspace import runs, sightings
 
 
-def catch_up(project: Project) -> None:
+def update(project: Project) -> None:
     """Call it before a run. The next command that needs the state then has only that run to add."""
     workspace = project.workspace
     groups = sightings.groups(workspace, runs.ledger(workspace))

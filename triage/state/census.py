@@ -54,8 +54,7 @@ def _distinct(parts: Sequence[_Part], wanted: Sequence[int]) -> Ints:
                 p.keys[c].compress(p.standings[c] == standing)
                 for p, c in zip(parts, cuts, strict=True)
             )
-            (keys := np.concatenate([np.empty(0, np.uint64), *own])).sort()
-            found.append(int(np.count_nonzero(keys[1:] != keys[:-1])) + bool(len(keys)))
+            found.append(len(index.distinct(np.concatenate([np.empty(0, np.uint64), *own]))))
         return found
 
     return np.sum([*in_threads(count, repeats.ranges([part.keys for part in parts]))], axis=0)

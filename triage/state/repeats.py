@@ -65,9 +65,10 @@ def _worked_out(state: State, keys: Hashes) -> Versions:
 
 def _stamp(state: State, through: int) -> str:
     """Of all that was seen up to a run."""
-    parts = (part for group in state.index.groups for part in group.run_ids or [group.name])
-    kept = (part for part in parts if "-" not in part or runs.number(part) <= through)
-    return sightings.name_of([index.VERSION, *sorted(kept)])
+    groups = state.index.groups
+    pruned = [group.name for group in groups if not group.run_ids]
+    kept = [run for group in groups for run in group.run_ids if runs.number(run) <= through]
+    return sightings.name_of([index.VERSION, *sorted(pruned + kept)])
 
 
 def _cached(state: State) -> tuple[Versions, int]:
